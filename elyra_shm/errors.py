@@ -1,0 +1,27 @@
+"""The error that is the user's to fix, and how their text is quoted in it."""
+
+import json
+
+_LONGEST_QUOTE = 60
+
+
+class UserError(Exception):
+    """Its message names the cause and the fix, so it is shown without a traceback."""
+
+
+def quote(value: object) -> str:
+    """A value as the user typed or stored it, on one line and of bounded length."""
+    try:
+        text = value if isinstance(value, str) else json.dumps(value, default=repr)
+    except (TypeError, ValueError, RecursionError):
+        text = f"<{type(value).__name__}>"
+    if len(text) > _LONGEST_QUOTE:
+        text = text[:_LONGEST_QUOTE] + "..."
+    return f"'{printable(text)}'"
+
+
+def printable(text: str) -> str:
+    """Text with its control characters escaped, so that it cannot drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
