@@ -1,0 +1,1 @@
+"""Reading and editing .pipeline files and compiled YAML, with neither Elyra nor KFP."""

@@ -1,0 +1,130 @@
+"""Elyra's nodes as steps, whether they come from a file, the editor or Elyra's parser."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from elyra_shm.files.shapes import Json, dig, mapping, records, scaled, text
+from elyra_shm.files.source import shm_uses
+from elyra_shm.size import GB
+from elyra_shm.step import Step, read_stated
+
+#: Elyra's own key, so that the pipelines people already have work unedited.
+KEY = "kubernetes_shared_mem_size"
+
+_GENERIC_OPS = ("execute-notebook-node", "execute-python-node", "execute-r-node")
+_OPERATOR_CAVEAT = (
+    "this node is an Airflow operator, so only the Kubernetes executor's worker pod gets it, "
+    "and no pod that the operator starts."
+)
+
+
+@dataclass(frozen=True)
+class Node:
+    """An execution node, and the path to it in its document."""
+
+    path: tuple[str | int, ...]
+    data: Json
+    in_supernode: bool
+
+    @property
+    def is_generic(self) -> bool:
+        return self.data.get("op") in _GENERIC_OPS
+
+    @property
+    def parameters(self) -> Json:
+        # Format 3 keeps them in app_data itself.
+        app_data = mapping(self.data, "app_data")
+        return mapping(app_data, "component_parameters") or app_data
+
+    @property
+    def filename(self) -> str:
+        return text(self.parameters, "filename") if self.is_generic else ""
+
+    @property
+    def name(self) -> str:
+        return (
+            text(self.data, "app_data", "label")
+            or text(self.data, "app_data", "ui_data", "label")
+            or PurePosixPath(self.filename).name
+            or text(self.data, "id")
+        )
+
+
+def primary_index(document: Json) -> int:
+    ids = [dig(pipeline, "id") for pipeline in document["pipelines"]]
+    wanted = document.get("primary_pipeline")
+    return ids.index(wanted) if wanted in ids else 0
+
+
+def primary_app_data(document: Json) -> Json:
+    return mapping(document["pipelines"][primary_index(document)], "app_data")
+
+
+def defaults_of(document: Json) -> Json:
+    return mapping(primary_app_data(document), "properties", "pipeline_defaults")
+
+
+def has_pipelines(document: object) -> bool:
+    pipelines = dig(document, "pipelines")
+    return isinstance(pipelines, list) and bool(pipelines)
+
+
+def nodes_of(document: Json) -> Iterator[Node]:
+    primary = primary_index(document)
+    for index, pipeline in enumerate(document["pipelines"]):
+        nodes = dig(pipeline, "nodes")
+        for position, data in enumerate(nodes if isinstance(nodes, list) else []):
+            if dig(data, "type") == "execution_node":
+                yield Node(("pipelines", index, "nodes", position), data, index != primary)
+
+
+def steps_of(document: Json, folder: Path, *, root: Path | None = None) -> list[Step]:
+    """A step for each node. Sources are read relative to `folder`, and only inside `root`."""
+    defaults = defaults_of(document)
+    app_data = primary_app_data(document)
+    airflow = (
+        app_data.get("runtime_type") == "APACHE_AIRFLOW" or app_data.get("runtime") == "airflow"
+    )
+    steps = []
+    for node in nodes_of(document):
+        # Elyra drops the data volumes of nodes in a supernode, so they cannot conflict.
+        volumes = {} if node.in_supernode else _volumes(defaults) | _volumes(node.parameters)
+        step = node_step(node.name, node.parameters, defaults, generic=node.is_generic)
+        steps.append(
+            replace(
+                step,
+                id=text(node.data, "id"),
+                filename=node.filename,
+                volumes=tuple(volumes.items()),
+                caveat=_OPERATOR_CAVEAT if airflow and not node.is_generic else None,
+                shm_uses=partial(shm_uses, folder / node.filename, root),
+            )
+        )
+    return steps
+
+
+def node_step(name: str, parameters: Json, defaults: Json, *, generic: bool) -> Step:
+    """The part of a step that a node's parameters state."""
+    # A custom component has no resource fields, but may have inputs of the same names.
+    resources = parameters if generic else {}
+    return Step(
+        name=name,
+        own=read_stated(parameters.get(KEY), "node"),
+        pipeline_default=read_stated(defaults.get(KEY), "pipeline"),
+        ram_request=scaled(resources.get("memory"), GB),
+        ram_limit=scaled(resources.get("memory_limit"), GB),
+        gpus=scaled(resources.get("gpu")) or 0,
+    )
+
+
+def _volumes(parameters: Json) -> dict[str, str]:
+    stored = parameters.get("mounted_volumes")
+    # Before format 8, a volume is the text "path=claim".
+    texts = [item for item in stored if isinstance(item, str)] if isinstance(stored, list) else []
+    pairs = [item.partition("=")[::2] for item in texts]
+    pairs += [(text(item, "path"), text(item, "pvc_name")) for item in records(stored)]
+    return {path.strip(): claim.strip() for path, claim in pairs}

@@ -1,0 +1,41 @@
+"""Walking parsed JSON and YAML whose shape nobody has checked."""
+
+from __future__ import annotations
+
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def dig(value: object, *keys: object) -> Any:
+    """The value under a path of keys; None if the path breaks off."""
+    for key in keys:
+        hashable = isinstance(key, str)
+        value = value.get(key) if isinstance(value, dict) and hashable else None
+    return value
+
+
+def mapping(value: object, *keys: object) -> Json:
+    found = dig(value, *keys)
+    return found if isinstance(found, dict) else {}
+
+
+def records(value: object, *keys: object) -> list[Json]:
+    found = dig(value, *keys)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def text(value: object, *keys: object) -> str:
+    found = dig(value, *keys)
+    return found if isinstance(found, str) else ""
+
+
+def scaled(value: object, factor: int = 1) -> int | None:
+    """A positive number, or one written as text, times `factor`."""
+    if isinstance(value, bool) or not isinstance(value, (int, float, str)):
+        return None
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return round(number * factor) if 0 < number < 1e18 else None

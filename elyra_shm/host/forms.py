@@ -1,0 +1,50 @@
+"""Our field in the forms that Elyra serves to the editor."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from elyra_shm.files.nodes import KEY
+from elyra_shm.files.shapes import Json
+
+# The field follows the first of these that a form has. Elyra 3 has no RAM limit, and custom
+# components and the pipeline's defaults have no RAM at all.
+_GENERIC_ANCHORS = ("memory_limit", "memory")
+_OTHER_ANCHORS = ("additional_properties_header", "node_defaults_header")
+
+
+def with_node_field(stock: Callable[..., Json]) -> object:
+    return _with_field(stock, "component_parameters")
+
+
+def with_default_field(stock: Callable[..., Json]) -> object:
+    return _with_field(stock, "pipeline_defaults")
+
+
+def _with_field(stock: Callable[..., Json], section: str) -> object:
+    def form(*args: object, **kwargs: object) -> Json:
+        schema = stock(*args, **kwargs)
+        group = schema["properties"][section]
+        fields = list(group["properties"].items())
+        fields.insert(_position(schema, [name for name, _ in fields]), (KEY, _field()))
+        group["properties"] = dict(fields)
+        return schema
+
+    return staticmethod(form)
+
+
+def _position(schema: Json, names: list[str]) -> int:
+    # A custom component's own inputs may be named "memory" too.
+    is_custom = "component_source" in schema["properties"]
+    anchors = _OTHER_ANCHORS if is_custom else _GENERIC_ANCHORS + _OTHER_ANCHORS
+    return next((names.index(anchor) + 1 for anchor in anchors if anchor in names), len(names))
+
+
+def _field() -> Json:
+    package = Path(__file__).parents[1]
+    # A wheel has schemas/ inside the package; a checkout has it alongside.
+    home = package if (package / "schemas").is_dir() else package.parent
+    field: Json = json.loads((home / "schemas" / "property.json").read_bytes())
+    return field

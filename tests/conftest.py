@@ -1,0 +1,58 @@
+import os
+
+import hypothesis
+import pytest
+
+from examples.sandbox import s3_server
+from tests.support.kfp_api import KfpApi
+from tests.support.workbench import Workbench
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def site(tmp_path_factory, monkeypatch):
+    """An empty Jupyter configuration folder, and none of this machine's settings."""
+    folder = tmp_path_factory.mktemp("site")
+    monkeypatch.setenv("JUPYTER_CONFIG_DIR", str(folder))
+    for name in [name for name in os.environ if name.startswith("ELYRA_SHM_")]:
+        monkeypatch.delenv(name)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with s3_server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def running_api():
+    server = KfpApi()
+    yield server
+    server.shutdown()
+
+
+@pytest.fixture
+def api(running_api):
+    running_api.reset()
+    return running_api
+
+
+@pytest.fixture
+def workbench(tmp_path, s3, api):
+    return Workbench(tmp_path, s3, api.url)
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory, s3, running_api):
+    """One JupyterLab for all tests, as each start costs many seconds."""
+    with Workbench(tmp_path_factory.mktemp("lab"), s3, running_api.url).serve() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def kfp_v1(lab):
+    version = "import importlib.metadata as m; print(m.version('kfp'))"
+    return lab.workbench.run([lab.workbench.python, "-c", version]).stdout.startswith("1.")

@@ -1,0 +1,44 @@
+"""Submit asks the backend's version first. The backend is a stand-in."""
+
+import pytest
+
+from examples.sandbox import add_kfp_runtime
+from tests.support.pipelines import node, pipeline
+
+
+@pytest.fixture(autouse=True)
+def needs_kfp_v2(kfp_v1):
+    if kfp_v1:
+        pytest.skip("every KFP v1 backend mounts volumes, so it is not asked")
+
+
+@pytest.mark.parametrize("health", [{"tag_name": "2.2.0"}, {"apiServerTagName": "v2.0.5"}])
+def test_an_old_backend_is_refused_before_the_upload(lab, api, health):
+    api.health = health
+    reply = lab.submit(pipeline(node("a", "1Gi")))
+    assert not reply.ok
+    assert "needs 2.3 or later" in reply.json()["message"]
+    assert api.uploads == []
+
+
+@pytest.mark.parametrize(
+    "health",
+    [{"tag_name": "2.3.0-rc.1"}, {"tag_name": "2.14.0"}, {"tag_name": "unknown"}, [], None],
+)
+def test_a_new_unknown_or_silent_backend_goes_ahead(lab, api, health):
+    api.health = health
+    assert lab.submit(pipeline(node("a", "1Gi"))).ok
+    assert (len(api.health_requests), len(api.uploads)) == (1, 1)
+
+
+def test_a_pipeline_with_no_mount_does_not_ask(lab, api):
+    api.health = {"tag_name": "2.0.0"}
+    assert lab.submit(pipeline(node("a", "off"))).ok
+    assert (len(api.health_requests), len(api.uploads)) == (0, 1)
+
+
+def test_the_question_carries_the_login(lab, api, s3):
+    login = {"auth_type": "EXISTING_BEARER_TOKEN", "api_password": "secret"}
+    add_kfp_runtime(lab.workbench.home, "secured", s3, api_endpoint=api.url, **login)
+    assert lab.submit(pipeline(node("a", "1Gi")), runtime="secured").ok
+    assert api.health_requests[0]["Authorization"] == "Bearer secret"

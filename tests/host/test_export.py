@@ -1,0 +1,128 @@
+"""A size reaches the exported and the uploaded pipeline, through a real JupyterLab server."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import requests
+import yaml
+
+from tests.support.pipelines import KEY, limits, node, pipeline, volume
+from tests.support.size_table import INVALID, SIZES, UNSET
+from tests.support.workbench import STOCK, our_issues
+
+TABLE = [*SIZES, *((stored, "7Gi") for stored in UNSET)]
+TABLE_LIMITS = {f"n{index}": limit for index, (_, limit) in enumerate(TABLE)}
+
+
+def table_pipeline():
+    nodes = [node(f"n{index}", stored=stored) for index, (stored, _) in enumerate(TABLE)]
+    return pipeline(*nodes, default="7Gi")
+
+
+def test_size_table_is_exported(lab):
+    assert limits(lab.export(table_pipeline())) == TABLE_LIMITS
+
+
+def test_size_table_is_uploaded(lab, api):
+    reply = lab.submit(table_pipeline())
+    assert reply.ok, reply.text
+    assert [limits(upload) for upload in api.uploads] == [TABLE_LIMITS]
+
+
+def test_exported_python_compiles_with_neither_elyra_nor_us(lab):
+    source = lab.export(table_pipeline(), suffix="py")
+    assert "512mb" not in source
+    assert 'medium="Memory"' in source  # formatted, as Elyra's own is
+    (lab.root / "alone.py").write_text(source)
+    start = "import runpy, sys; sys.modules.update(elyra=None, elyra_shm=None); "
+    start += "runpy.run_path('alone.py', run_name='__main__')"
+    result = lab.workbench.run([lab.workbench.python, "-c", start])
+    assert result.returncode == 0, result.stdout
+    assert limits((lab.root / "alone.yaml").read_text()) == TABLE_LIMITS
+
+
+@pytest.mark.parametrize(
+    ("default", "limit"), [("2Gi", "2Gi"), ({"size": "auto"}, "auto"), ({}, None)]
+)
+def test_pipeline_default(lab, default, limit):
+    document = pipeline(node("heir"), node("own", "1G"), node("out", "off"), **{KEY: default})
+    assert limits(lab.export(document)) == {"heir": limit, "own": "1G", "out": None}
+
+
+def test_nodes_that_share_a_custom_component_keep_their_own_sizes(lab):
+    common = {"op": lab.custom_op(), "memory": {"widget": "string", "value": "x"}}
+    nodes = [node("a", "1Gi", **common), node("b", 2, **common), node("c", "off", **common)]
+    exported = lab.export(pipeline(*nodes, node("d", **common), default="3G"))
+    assert limits(exported) == {"a": "1Gi", "b": "2G", "c": None, "d": "3G"}
+
+
+def test_nodes_inside_a_supernode(lab):
+    inner = [node("own", "1Gi", mounted_volumes=volume()), node("heir"), node("out", "off")]
+    exported = lab.export(pipeline(node("top"), inner=inner, default="2G"))
+    assert limits(exported) == {"top": "2G", "own": "1Gi", "heir": "2G", "out": None}
+
+
+def test_a_data_volume_wins_over_an_inherited_size(lab):
+    document = pipeline(node("a", mounted_volumes=volume()), default="1Gi")
+    exported = lab.export(document)
+    assert limits(exported) == {"a": None}
+    assert "scratch" in exported
+    assert lab.issues(document) == [("a", "mount-conflict", "hint")]
+
+
+def test_a_claim_cannot_clash_with_our_volume_name(lab):
+    exported = lab.export(pipeline(node("a", "1Gi", mounted_volumes=volume("/data", "elyra-shm"))))
+    assert limits(exported) == {"a": "1Gi"}
+    assert "elyra-shm-2" in exported
+
+
+def test_every_bad_node_is_named_and_nothing_is_written_or_uploaded(lab, api, s3):
+    lab.export(pipeline(node("makes-the-bucket")))
+    objects = requests.get(f"{s3}/pipelines?prefix=test-").text
+    bad = [node(f"n{index}", stored=stored) for index, stored in enumerate(INVALID)]
+    clashes = [node(f"clash{n}", 1, mounted_volumes=volume("/dev/shm" + "/" * n)) for n in (0, 1)]
+    document = pipeline(
+        *bad, *clashes, node("fine", 1), node("heir"), inner=[node("in", "x")], default=[]
+    )
+    expected = [(f"n{index}", "invalid-size", "error") for index in range(len(INVALID))]
+    expected += [("clash0", "mount-conflict", "error"), ("clash1", "mount-conflict", "error")]
+    expected += [("heir", "invalid-size", "error"), ("in", "invalid-size", "error")]
+
+    reply, exported = lab.try_export(document)
+    assert (reply.status_code, our_issues(reply), exported) == (400, expected, None)
+    reply = lab.submit(document)
+    assert (reply.status_code, our_issues(reply), api.uploads) == (400, expected, [])
+    assert requests.get(f"{s3}/pipelines?prefix=test-").text == objects
+
+
+def test_exports_at_once_each_get_their_own_pipeline(lab):
+    def export(number):
+        nodes = [node(f"p{number}-{index}", f"{number}Gi") for index in range(4)]
+        return limits(lab.export(pipeline(*nodes), name=f"p{number}"))
+
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(export, range(1, 13)))
+    assert results == [{f"p{n}-{index}": f"{n}Gi" for index in range(4)} for n in range(1, 13)]
+
+
+def test_without_a_size_the_export_is_stock_elyras(workbench):
+    variables = [{"env_var": "A", "value": "tab\there  é"}]
+    document = pipeline(
+        node("a", stored={}, memory=2, cpu=1, env_vars=variables, mounted_volumes=volume("/data")),
+        node("b", after=["a"], gpu=1),
+    )
+    comment = 'two  \n\n\n\tlines \r\nif __name__ == "__main__":\n  '
+    document["pipelines"][0]["app_data"]["ui_data"]["comments"] = [
+        {"content": comment, "associated_id_refs": [{"node_ref": "id-a"}]}
+    ]
+
+    def exported(**options):
+        result, text = workbench.cli_export(document, **options)
+        assert text, result.stdout
+        # What differs between any two exports: the time, and hashes of text that holds it.
+        return re.sub(r"test-\d{10}|\d{4}-\d\d-\d\dT[\d:.]+|\b[0-9a-f]{64}\b", "", text)
+
+    ours, stock = exported(), exported(prelude=STOCK)
+    assert list(yaml.safe_load_all(ours)) == list(yaml.safe_load_all(stock))
+    assert ours == stock

@@ -1,0 +1,62 @@
+"""Elyra's own command line gets our processor, or refuses the size."""
+
+import pytest
+
+from tests.support.pipelines import KEY, limits, node, pipeline
+from tests.support.workbench import OURS_FIRST, OURS_LAST
+
+# Hosts that do not exist yet, made by changing the real one.
+FUTURE_VERSION = "import elyra._version as v; v.__version__ = '9.0.0'"
+RENAMED_METHOD = """
+from elyra.pipeline.pipeline_definition import PipelineDefinition
+del PipelineDefinition.get_pipeline_properties
+"""
+NO_VALIDATION = "import elyra.cli.pipeline_app as app; app._validate_pipeline_definition = id"
+OLD_KFP_KUBERNETES = """
+import importlib.metadata as m
+_version = m.version
+m.version = lambda name: "1.2.0" if name == "kfp-kubernetes" else _version(name)
+"""
+
+
+@pytest.mark.parametrize(
+    ("prelude", "env"),
+    [(OURS_FIRST, {"ELYRA_PROCESSOR_RUNTIMES": "kfp"}), (OURS_LAST, {})],
+    ids=["first-and-filtered", "last"],
+)
+def test_ours_wins_in_either_order(workbench, prelude, env):
+    document = pipeline(node("own", "512mb"), node("heir"), **{KEY: "2Gi"})
+    result, exported = workbench.cli_export(document, prelude=prelude, env=env)
+    assert exported, result.stdout
+    assert limits(exported) == {"own": "512M", "heir": "2Gi"}
+    assert "Error" not in result.stdout
+
+
+def test_submit(workbench, api):
+    result = workbench.cli("submit", pipeline(node("a", "512mb")), "--runtime-config", "kfp")
+    assert result.returncode == 0, result.stdout
+    assert [limits(upload) for upload in api.uploads] == [{"a": "512M"}]
+
+
+@pytest.mark.parametrize(
+    ("prelude", "reason"),
+    [
+        (FUTURE_VERSION, "does not know elyra 9.0.0"),
+        (f"{RENAMED_METHOD}\n{NO_VALIDATION}", "no PipelineDefinition.get_pipeline_properties"),
+        (OLD_KFP_KUBERNETES, "kfp-kubernetes>=1.3"),
+    ],
+    ids=["unknown-version", "unknown-code-unvalidated", "old-kfp-kubernetes"],
+)
+def test_a_size_that_cannot_be_applied_is_refused(workbench, prelude, reason, kfp_v1):
+    if kfp_v1 and prelude == OLD_KFP_KUBERNETES:
+        pytest.skip("KFP v1 has no use for kfp-kubernetes")
+    result, exported = workbench.cli_export(pipeline(node("train", "1Gi")), prelude=prelude)
+    assert (result.returncode, exported) == (1, None)
+    assert any("train" in line and reason in line for line in result.stdout.splitlines())
+    assert "Traceback" not in result.stdout
+
+
+def test_an_unknown_host_still_exports_what_has_no_size(workbench):
+    result, exported = workbench.cli_export(pipeline(node("a")), prelude=FUTURE_VERSION)
+    assert exported, result.stdout
+    assert limits(exported) == {"a": None}

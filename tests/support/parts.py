@@ -1,0 +1,17 @@
+"""Real parts that a machine may lack."""
+
+import os
+import shutil
+
+import pytest
+
+
+def missing(reason):
+    """Skip for a user; fail in CI, which must have every part."""
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
+def program(*names, fix):
+    return next(filter(None, map(shutil.which, names)), None) or missing(f"no {names[0]}: {fix}")
