@@ -1,0 +1,6 @@
+- id: elyra-shm
+  name: Check shared memory sizes
+  description: Fails on a shared memory error in an Elyra pipeline; with --strict, on warnings too.
+  entry: elyra-shm show
+  language: python
+  files: \.pipeline$

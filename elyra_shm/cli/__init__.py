@@ -1,0 +1,1 @@
+"""The `elyra-shm` command: one module a subcommand."""

@@ -1,0 +1,46 @@
+"""The command group."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import sys
+
+import click
+
+from elyra_shm.errors import UserError
+
+_COMMANDS = ("show", "set")
+
+
+class _Commands(click.Group):
+    """Imports only the command that runs, and shows our errors without a traceback."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"elyra_shm.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # a label may not fit the terminal's encoding
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="elyra-shm", prog_name="elyra-shm")
+def main() -> None:
+    """Check and set the shared memory (/dev/shm) of pipeline steps.
+
+    \b
+    Examples:
+      elyra-shm show training.pipeline
+      elyra-shm set training.pipeline 2Gi --node train
+    """

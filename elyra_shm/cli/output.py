@@ -1,0 +1,59 @@
+"""Tables and findings: coloured on a terminal, plain and unwrapped when piped."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+
+import click
+from rich.cells import cell_len
+
+from elyra_shm.errors import printable
+from elyra_shm.findings import SOURCE_NAMES, Finding
+from elyra_shm.report import outcome
+from elyra_shm.settings import SharedMemory
+from elyra_shm.size import format_exact_unit
+from elyra_shm.step import Step, resolve
+
+_COLOURS = {"error": "red", "warning": "yellow", "hint": "cyan"}
+
+
+def print_json(report: object) -> None:
+    click.echo(json.dumps(report, indent=2))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    for index, row in enumerate(table):
+        cells = (
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+        )
+        click.secho("  ".join(cells).rstrip(), bold=index == 0 or None)
+
+
+def print_steps(checked: Sequence[tuple[Step, list[Finding]]], settings: SharedMemory) -> None:
+    header = ("Step", "Shared memory", "From", "RAM request", "RAM limit", "Findings")
+    print_table(header, (_row(step, findings, settings) for step, findings in checked))
+    if any(findings for _, findings in checked):
+        click.echo()
+    for step, findings in checked:
+        print_findings(step.name, findings)
+
+
+def print_findings(name: str, findings: Iterable[Finding], *, err: bool = False) -> None:
+    for finding in findings:
+        severity = click.style(finding.severity, fg=_COLOURS[finding.severity])
+        click.echo(f"{severity}: {printable(name)}: {finding}", err=err)
+
+
+def _row(step: Step, findings: list[Finding], settings: SharedMemory) -> tuple[str, ...]:
+    resolution = resolve(step, settings)
+    return (
+        step.name,
+        outcome(resolution),
+        SOURCE_NAMES[resolution.stated.source].removeprefix("the ") if resolution.stated else "-",
+        format_exact_unit(step.ram_request) if step.ram_request else "-",
+        format_exact_unit(step.ram_limit) if step.ram_limit else "-",
+        ", ".join(finding.code for finding in findings) or "-",
+    )

@@ -1,0 +1,163 @@
+"""Pipelines compiled by KFP v2: a pipeline document, and perhaps a platform document."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from typing import Any, NamedTuple
+
+from elyra_shm.errors import quote
+from elyra_shm.files.compiled import (
+    FILE_ANNOTATION,
+    CompiledPipeline,
+    Task,
+    empty_dir,
+    memory_amount,
+    store,
+)
+from elyra_shm.files.disk import BadContent
+from elyra_shm.files.shapes import Json, dig, mapping, records, scaled, text
+from elyra_shm.files.yaml_edit import unshared
+from elyra_shm.size import GB
+from elyra_shm.step import SHM_PATH, Mount, Step, is_shm_path
+
+_EXECUTORS = ("deploymentSpec", "executors")
+_PLATFORM_EXECUTORS = ("platforms", "kubernetes", *_EXECUTORS)
+
+
+class _Leaf(NamedTuple):
+    """A task that runs a container."""
+
+    id: str
+    task: Json
+    executor: str
+
+
+class KfpPipeline(CompiledPipeline):
+    def _read_tasks(self, documents: list[Any]) -> list[Task]:
+        spec, *rest = documents
+        if not mapping(spec, "root", "dag") or "schemaVersion" not in spec:
+            raise BadContent("it seems cut short: it lacks root or schemaVersion. Export it again.")
+        if len(rest) > 1 or (rest and not (isinstance(rest[0], dict) and "platforms" in rest[0])):
+            raise BadContent("only a platform document may follow the pipeline. Export it again.")
+        settings = mapping(rest[0], *_PLATFORM_EXECUTORS) if rest else {}
+        return [
+            read_task(
+                text(leaf.task, "taskInfo", "name") or leaf.id,
+                leaf.id,
+                mapping(spec, *_EXECUTORS, leaf.executor, "container"),
+                mapping(settings, leaf.executor),
+            )
+            for leaf in _leaves(spec)
+        ]
+
+    def _mount(self, documents: list[Any], mounts: dict[int, Mount | None]) -> None:
+        spec = documents[0]
+        platform = documents[1] if len(documents) > 1 else {}
+        settings = dict(mapping(platform, *_PLATFORM_EXECUTORS))
+        leaves = _leaves(spec)
+        users = Counter(leaf.executor for leaf in leaves)
+        resized = Counter((leaves[index].executor, mount) for index, mount in mounts.items())
+        for index, mount in mounts.items():
+            label = leaves[index].executor
+            changed = with_mount(mapping(settings, label), mount)
+            if changed == mapping(settings, label):
+                continue
+            if resized[label, mount] < users[label]:
+                label = _own_executor(spec, leaves[index])
+            store(settings, label, changed)
+        if settings != mapping(platform, *_PLATFORM_EXECUTORS):
+            _store_under(platform, _PLATFORM_EXECUTORS, settings)
+            documents[1:] = [platform] if platform else []
+
+
+def read_task(name: str, task_id: str, container: Json, kubernetes: Json) -> Task:
+    """A task, from its container and its part of the platform document."""
+    resources = mapping(container, "resources")
+    accelerator = mapping(resources, "accelerator")
+    empty_dirs = records(kubernetes, "emptyDirMounts")
+    volumes = [
+        (text(claim, "mountPath"), _claim(claim)) for claim in records(kubernetes, "pvcMount")
+    ]
+    for kind in ("genericEphemeralVolume", "secretAsVolume", "configMapAsVolume"):
+        volumes += [(text(each, "mountPath"), kind) for each in records(kubernetes, kind)]
+    volumes += [(text(d, "mountPath"), text(d, "volumeName")) for d in empty_dirs if not _at_shm(d)]
+
+    def memory(kind: str) -> int | None:  # newer SDKs write a quantity, older ones GB
+        return memory_amount(resources.get(f"resourceMemory{kind}")) or scaled(
+            resources.get(f"memory{kind}"), GB
+        )
+
+    step = Step(
+        name=name,
+        id=task_id,
+        filename=text(kubernetes, "podMetadata", "annotations", FILE_ANNOTATION),
+        ram_request=memory("Request"),
+        ram_limit=memory("Limit"),
+        gpus=scaled(accelerator.get("resourceCount") or accelerator.get("count")) or 0,
+        volumes=tuple(volumes),
+    )
+    return Task(step, [each for each in empty_dirs if _at_shm(each)])
+
+
+def with_mount(kubernetes: Json, mount: Mount | None) -> Json:
+    """A task's part of the platform document, with this and no other emptyDir at /dev/shm."""
+    empty_dirs = records(kubernetes, "emptyDirMounts")
+    kept = [each for each in empty_dirs if not _at_shm(each)]
+    if mount:
+        place = next((i for i, each in enumerate(empty_dirs) if _at_shm(each)), len(kept))
+        entry = {"mountPath": SHM_PATH, "volumeName": mount.volume_name} | empty_dir(mount.size)
+        kept.insert(place, dict(sorted(entry.items())))
+    changed = dict(kubernetes)
+    store(changed, "emptyDirMounts", kept)
+    return changed
+
+
+def _at_shm(mount: Json) -> bool:
+    return is_shm_path(mount.get("mountPath"))
+
+
+def _claim(mount: Json) -> str:
+    constant = text(mount, "pvcNameParameter", "runtimeValue", "constant")
+    return text(mount, "constant") or constant or "pvcMount"
+
+
+def _leaves(spec: Json) -> list[_Leaf]:
+    """Each definition once, even in a DAG that several tasks call."""
+    components = mapping(spec, "components")
+    leaves = []
+    for owner, component in [("", spec["root"]), *components.items()]:
+        for name, task in mapping(component, "dag", "tasks").items():
+            called = mapping(components, dig(task, "componentRef", "name"))
+            if not called:
+                raise BadContent(f"the task {quote(name)} has no component. Export it again.")
+            label = text(called, "executorLabel")
+            container = mapping(spec, *_EXECUTORS, label, "container")
+            # KFP's driver does the work of argostub images, such as CreatePVC, with no pod.
+            if container and not text(container, "image").startswith("argostub/"):
+                leaves.append(_Leaf(f"{owner}/{name}" if owner else str(name), task, label))
+    return leaves
+
+
+def _own_executor(spec: Json, leaf: _Leaf) -> str:
+    """Copy a shared executor and its component, so that the other tasks keep their size."""
+    components, executors = spec["components"], mapping(spec, *_EXECUTORS)
+    component = leaf.task["componentRef"]["name"]
+    suffix = next(
+        f"-{n}"
+        for n in itertools.count(2)
+        if f"{component}-{n}" not in components and f"{leaf.executor}-{n}" not in executors
+    )
+    label = leaf.executor + suffix
+    executors[label] = unshared(executors[leaf.executor])
+    components[component + suffix] = unshared(components[component]) | {"executorLabel": label}
+    leaf.task["componentRef"]["name"] = component + suffix
+    return label
+
+
+def _store_under(parent: Json, keys: tuple[str, ...], value: Json) -> None:
+    if len(keys) > 1:
+        child = dict(mapping(parent, keys[0]))
+        _store_under(child, keys[1:], value)
+        value = child
+    store(parent, keys[0], value)

@@ -1,0 +1,116 @@
+"""Opening a file of any kind that we read, and resizing its steps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from elyra_shm.errors import UserError, printable, quote
+from elyra_shm.files import json_text
+from elyra_shm.files.disk import BadContent, TextFile, read_text, write_atomically
+from elyra_shm.files.nodes import has_pipelines
+from elyra_shm.files.pipeline import ElyraPipeline
+from elyra_shm.files.shapes import dig
+from elyra_shm.findings import check, errors_of
+from elyra_shm.settings import SharedMemory
+from elyra_shm.step import Step
+
+if TYPE_CHECKING:
+    from elyra_shm.files.compiled import CompiledPipeline
+
+_MOST_CANDIDATES = 30
+
+
+@dataclass(frozen=True)
+class PipelineFile:
+    path: Path
+    source: TextFile
+    content: ElyraPipeline | CompiledPipeline
+
+    def find(self, name: str) -> int:
+        """The index of the one step that has this id, label or file name."""
+        steps = self.content.steps
+        for names in (_id, _label, _file_names, _any_name):
+            wanted = name.strip().casefold() if names is _any_name else name
+            found = [index for index, step in enumerate(steps) if wanted in names(step)]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                raise UserError(
+                    f"{self.path}: {quote(name)} names {len(found)} nodes. "
+                    f"Give the id of one: {_listed(steps[index] for index in found)}"
+                )
+        raise UserError(f"{self.path}: no node is named {quote(name)}. It has: {_listed(steps)}")
+
+    def resize(
+        self, sizes: dict[int, str] | str, settings: SharedMemory, output: Path | None = None
+    ) -> list[Step]:
+        """Write sizes by step index, or one for all, unless a step would then have an error."""
+        with _naming(self.path):
+            text, steps = self.content.with_sizes(sizes, settings)
+        if errors := [line for step in steps for line in errors_of(step, check(step, settings))]:
+            raise UserError("\n".join([f"{self.path}: nothing was written.", *errors]))
+        if output or text != self.source.text:
+            write_atomically(output or self.path, self.source.encode(text))
+        return steps
+
+
+def open_pipeline(path: Path) -> PipelineFile:
+    with _naming(path):
+        source = read_text(path)
+        return PipelineFile(path, source, _recognise(source.text, path))
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BadContent as error:
+        raise UserError(f"{printable(str(path))}: {error}") from None
+
+
+def _recognise(text: str, path: Path) -> ElyraPipeline | CompiledPipeline:
+    if not text.strip():
+        raise BadContent("it is empty.")
+    is_json = text.lstrip().startswith("{") or path.suffix.lower() == ".pipeline"
+    if is_json and has_pipelines(document := json_text.parse(text)):
+        return ElyraPipeline(text, document, path.parent)
+    # Imported here, so that a .pipeline does not wait for the YAML library.
+    from elyra_shm.files import argo, kfp_v2, yaml_text
+
+    if is_json:
+        documents = [document]
+    else:
+        documents = [] if path.suffix.lower() in (".py", ".r") else yaml_text.load(text)
+    first = documents[0] if documents else None
+    if dig(first, "kind") == "Workflow":
+        return argo.ArgoWorkflow(text, documents)
+    if any(dig(first, key) for key in ("components", "deploymentSpec", "root")):
+        return kfp_v2.KfpPipeline(text, documents)
+    raise BadContent("it is not an Elyra .pipeline, compiled KFP v2 YAML or an Argo workflow.")
+
+
+def _id(step: Step) -> set[str]:
+    return {step.id} - {""}
+
+
+def _label(step: Step) -> set[str]:
+    return {step.name}
+
+
+def _file_names(step: Step) -> set[str]:
+    return {step.filename, PurePosixPath(step.filename).name} - {""}
+
+
+def _any_name(step: Step) -> set[str]:
+    stems = {PurePosixPath(step.filename).stem} - {""}
+    return {name.casefold() for name in _id(step) | _label(step) | _file_names(step) | stems}
+
+
+def _listed(steps: Iterable[Step]) -> str:
+    names = [f"{quote(step.name)} (id {printable(step.id)})" for step in steps]
+    more = f", and {len(names) - _MOST_CANDIDATES} more" if len(names) > _MOST_CANDIDATES else ""
+    return ", ".join(names[:_MOST_CANDIDATES]) + more or "no nodes"

@@ -1,0 +1,129 @@
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import cli
+from tests.support.compiled import ARGO, KFP, kfp_with, shm
+from tests.support.pipelines import limits
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text):
+        (tmp_path / "compiled.yaml").write_bytes(text.encode())
+        return tmp_path / "compiled.yaml"
+
+    return write
+
+
+def test_a_platform_document_is_added_and_removed_again(write):
+    path = write(KFP)
+    cli.ok("set", path, "512mb")
+    assert path.read_text().startswith(KFP + "---\n")
+    assert limits(path.read_text()) == {"outer": "512M", "inner": "512M"}
+    cli.ok("set", path, "off")
+    assert path.read_text() == KFP
+
+
+def test_one_task_of_a_shared_executor(write):
+    from kfp import components
+
+    path = write(
+        kfp_with(emptyDirMounts=[shm(sizeLimit="1Gi")], podMetadata={"labels": {"a": "b"}})
+    )
+    cli.ok("set", path, "2Gi", "--node", "inner")
+    text = path.read_text()
+    assert limits(text) == {"outer": "1Gi", "inner": "2Gi"}
+    assert (text.count("a: b"), text.count("# pinned by ops")) == (2, 1)
+    loaded = components.load_component_from_file(str(path)).platform_spec
+    assert len(loaded.platforms["kubernetes"].deployment_spec.executors) == 2
+
+
+def test_other_mounts_stay(write):
+    other = shm(mountPath="/cache", volumeName="elyra-shm")
+    path = write(kfp_with(emptyDirMounts=[shm(mountPath="/dev/shm/"), other, shm()]))
+    assert ("outer", "mount-conflict", "error") in cli.findings(path)
+    cli.ok("set", path, "auto")
+    assert path.read_text() == kfp_with(emptyDirMounts=[shm(volumeName="elyra-shm-2"), other])
+
+
+def test_a_claim_at_dev_shm(write):
+    text = kfp_with(pvcMount=[{"constant": "scratch", "mountPath": "/dev/shm"}])
+    assert "'scratch'" in cli.refusal("set", write(text), "1Gi", "--node", "outer")
+    assert "hint: outer" in cli.ok("set", path := write(text), "1Gi")
+    assert path.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("mount", "code", "words"),
+    [
+        (shm(sizeLimit="512m"), "invalid-size", "0.512 bytes (its m means milli)"),
+        (shm(sizeLimit="2gb"), "invalid-size", "Kubernetes refuses the quantity '2gb'"),
+        (shm(sizeLimit=2), "invalid-size", "as 2 bytes"),
+        (shm(medium="memory"), "invalid-size", "must be written Memory"),
+        (shm(medium=None), "not-applied", "on disk"),
+        (shm(sizeLimit="4Gi"), "above-memory-limit", "limit of 4 GB"),
+    ],
+)
+def test_read_as_kubernetes_would(write, mount, code, words):
+    [finding] = cli.steps(write(kfp_with(emptyDirMounts=[mount])))["outer"]["findings"]
+    assert finding["code"] == code
+    assert words in finding["message"]
+
+
+def test_site_settings_check_a_compiled_file_and_shape_a_new_mount(write, monkeypatch):
+    monkeypatch.setenv("ELYRA_SHM_DEFAULT", "1G")
+    monkeypatch.setenv("ELYRA_SHM_MAX", "2G")
+    assert cli.quantities(write(KFP)) == {"outer": None, "inner": None}
+    path = write(kfp_with(emptyDirMounts=[shm()]))
+    assert ("outer", "above-site-max", "error") in cli.findings(path)
+    assert "above-site-max" in cli.refusal("set", path, "3G")
+    cli.ok("set", path, "auto")
+    assert limits(path.read_text()) == {"outer": "2G", "inner": "2G"}
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_argo(write, newline):
+    path = write(ARGO.replace("\n", newline))
+    assert cli.findings(path) == [("train", "invalid-size", "error")]
+    cli.ok("set", path, "1Gi")
+    text = path.read_bytes().decode()
+    assert limits(text) == {"load": "1Gi", "train": "1Gi"}
+    assert text.count("\n") == text.count(newline)
+    assert all(comment in text for comment in ("# Compiled on", "# pinned by", "# The slow one"))
+    assert "dshm" not in text
+    cli.ok("set", path, "off")
+    assert limits(path.read_text()) == {"load": None, "train": None}
+    assert "claimName: data" in path.read_text()
+    assert cli.findings(path) == [("train", "likely-needs-shm", "hint")]
+
+
+def test_a_change_behind_an_alias_stays_with_its_step(write):
+    text = ARGO.replace("    container:\n", "    container: &same\n", 1)
+    path = write(text.replace("  # The slow one\n", "  - {name: twin, container: *same}\n"))
+    cli.ok("set", path, "1Gi", "--node", "load")
+    assert (cli.quantities(path)["load"], cli.quantities(path)["twin"]) == ("1Gi", None)
+    assert path.read_text().startswith("# Compiled on Tuesday\n")
+    assert yaml.safe_load(path.read_text())["metadata"]["annotations"]["compiled"].endswith(
+        "T10:00:00"
+    )
+
+
+@given(
+    start=st.sampled_from([KFP, kfp_with(emptyDirMounts=[shm(sizeLimit="2gb")]), ARGO]),
+    edits=st.lists(st.tuples(st.sampled_from(["off", "auto", "1Gi", "2G"]), st.integers(-1, 1))),
+)
+def test_set_is_idempotent_and_touches_only_its_steps(tmp_path_factory, start, edits):
+    path = tmp_path_factory.mktemp("set") / "compiled.yaml"
+    path.write_text(start)
+    expected = cli.quantities(path)
+    for size, choice in edits[:3]:
+        chosen = list(expected) if choice < 0 else [list(expected)[choice]]
+        arguments = ("set", path, size, *(() if choice < 0 else ("--node", *chosen)))
+        cli.ok(*arguments)
+        once = path.read_text()
+        cli.ok(*arguments)
+        expected |= dict.fromkeys(chosen, None if size == "off" else size)
+        assert (path.read_text(), cli.quantities(path)) == (once, expected)
+        assert "# pinned by ops" in once
