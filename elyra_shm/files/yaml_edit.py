@@ -114,7 +114,8 @@ class _Patcher:
         """The start of the line after a node. A block's own end mark lies past any comments."""
         while _is_block(node):
             node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
-        return self._line_starts[int(node.end_mark.line) + bool(node.end_mark.column)]
+        line: int = node.end_mark.line + bool(node.end_mark.column)
+        return self._line_starts[line]
 
 
 def _is_block(node: yaml.Node) -> bool:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import sys
 import tempfile
 import threading
-import types
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,7 +12,7 @@ from typing import Any
 
 from elyra_shm.errors import UserError
 from elyra_shm.files.disk import write_atomically
-from elyra_shm.host import backend
+from elyra_shm.host import backend, generated
 from elyra_shm.host.operations import mounts_of
 from elyra_shm.host.versions import current_host
 
@@ -28,8 +25,6 @@ _tidy = _stock.fix_code
 # temporary paths go by node id, and compilation has KFP's pipeline builder.
 _one_at_a_time = threading.Lock()
 _for_people = ContextVar("for_people", default=False)
-
-_END_OF_PIPELINE = '\nif __name__ == "__main__":'
 
 
 class KfpProcessor(_Stock):  # type: ignore[misc]
@@ -53,7 +48,7 @@ class KfpProcessor(_Stock):  # type: ignore[misc]
             super()._generate_pipeline_dsl(pipeline, *args, **kwargs)
             names = self._task_names
         statements = [_host.mount_statement(names[key], mount) for key, mount in mounts.items()]
-        source = _append_to_pipeline(rendered[0], statements)
+        source = generated.with_statements(rendered[0], statements)
         return _format(source) if _for_people.get() else source
 
     def _generate_workflow_tasks(self, *args: Any, **kwargs: Any) -> Any:
@@ -69,8 +64,8 @@ class KfpProcessor(_Stock):  # type: ignore[misc]
         with _one_at_a_time, tempfile.TemporaryDirectory() as folder:
             compiled = Path(folder, Path(output_file).name)
             try:
-                with _private_module(dsl, Path(folder)) as module:
-                    _host.compile(engine, module.generated_pipeline, str(compiled), pipeline_conf)
+                with generated.pipeline_function(dsl, Path(folder)) as function:
+                    _host.compile(engine, function, str(compiled), pipeline_conf)
             except Exception as error:
                 raise RuntimeError(
                     f"Failed to compile pipeline with workflow_engine '{engine}' to '{output_file}'"
@@ -97,35 +92,7 @@ def _unformatted() -> Iterator[list[str]]:
         vars(_stock)["fix_code"] = _tidy
 
 
-def _append_to_pipeline(source: str, statements: list[str]) -> str:
-    if not statements:
-        return source
-    # The last match is the template's own: users' text all comes before it.
-    body, end, rest = source.rpartition(_END_OF_PIPELINE)
-    if not end:
-        raise RuntimeError(f"elyra-shm does not know the code that {_host} generates. Upgrade it.")
-    lines = "".join(f"    {line}\n" for line in ["# Shared memory", *statements])
-    return f"{body}\n{lines}{end}{rest}"
-
-
 def _format(source: str) -> str:
     import black
 
     return black.format_str(_tidy(source), mode=black.Mode())
-
-
-@contextmanager
-def _private_module(source: str, folder: Path) -> Iterator[types.ModuleType]:
-    # KFP calls inspect.stack() for each setting of each task. That is cheap only for frames
-    # whose file exists and belongs to a module in sys.modules.
-    module = types.ModuleType(f"elyra_shm_pipeline_{uuid.uuid4().hex}")
-    path = folder / f"{module.__name__}.py"
-    path.write_text(source, encoding="utf-8")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    try:
-        # dont_inherit: KFP needs real annotations, not this file's postponed ones.
-        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-        yield module
-    finally:
-        del sys.modules[module.__name__]

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
-import yaml
 
 from tests.support.pipelines import KEY, limits, node, pipeline, volume
 from tests.support.size_table import INVALID, SIZES, UNSET
@@ -110,8 +109,11 @@ def test_without_a_size_the_export_is_stock_elyras(workbench):
     variables = [{"env_var": "A", "value": "tab\there  é"}]
     document = pipeline(
         node("a", stored={}, memory=2, cpu=1, env_vars=variables, mounted_volumes=volume("/data")),
-        node("b", after=["a"], gpu=1),
+        node("b", after=["a"], gpu=1, pipeline_parameters=["epochs"]),
     )
+    document["pipelines"][0]["app_data"]["properties"]["pipeline_parameters"] = [
+        {"name": "epochs", "default_value": {"type": "Integer", "value": 3}, "required": False}
+    ]
     comment = 'two  \n\n\n\tlines \r\nif __name__ == "__main__":\n  '
     document["pipelines"][0]["app_data"]["ui_data"]["comments"] = [
         {"content": comment, "associated_id_refs": [{"node_ref": "id-a"}]}
@@ -124,5 +126,5 @@ def test_without_a_size_the_export_is_stock_elyras(workbench):
         return re.sub(r"test-\d{10}|\d{4}-\d\d-\d\dT[\d:.]+|\b[0-9a-f]{64}\b", "", text)
 
     ours, stock = exported(), exported(prelude=STOCK)
-    assert list(yaml.safe_load_all(ours)) == list(yaml.safe_load_all(stock))
+    assert "epochs" in ours
     assert ours == stock
