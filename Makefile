@@ -16,13 +16,15 @@ lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	cd labextension && npm run --silent lint
 
 # uv, because pip needs minutes for Elyra's 250 packages.
-.venv/ready: pyproject.toml
+.venv/ready: pyproject.toml $(wildcard labextension/*.json labextension/src/* labextension/style/*)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	test -x $(BIN)/uv || $(BIN)/pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --group dev --editable .
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --group dev \
+		--editable . --reinstall-package elyra-shm
 	touch $@
 
 clean:
-	rm -rf .venv build dist
+	rm -rf .venv build dist labextension/node_modules labextension/lib labextension/dist

@@ -8,22 +8,33 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from elyra_shm.files.nodes import KEY, primary_app_data, steps_of
+from elyra_shm.files.nodes import KEY, has_pipelines, nodes_of, primary_app_data, steps_of
 from elyra_shm.files.shapes import Json, text
 from elyra_shm.findings import check
 from elyra_shm.host.guard import obstacle
 from elyra_shm.settings import InvalidSetting, load_settings
 
+_DIALOG_INPUT = "ELYRA_SHM_SIZE="  # named in labextension/src/dialog.ts
 _LOCAL_CAVEAT = "a local run uses this machine's own /dev/shm. The size applies on a cluster."
 
 
 def with_findings(stock: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
     async def validate(manager: Any, pipeline: Json) -> Any:
+        _adopt_dialog_size(pipeline)
         response = await stock(manager, pipeline)
         _add_findings(response, pipeline, Path(manager.root_dir))
         return response
 
     return validate
+
+
+def _adopt_dialog_size(pipeline: Json) -> None:
+    """The Run as Pipeline dialog sends our input as an environment string, which Elyra then drops."""
+    for node in nodes_of(pipeline) if has_pipelines(pipeline) else ():
+        variables = node.parameters.get("env_vars")
+        for variable in variables if isinstance(variables, list) else ():
+            if isinstance(variable, str) and variable.startswith(_DIALOG_INPUT):
+                node.parameters[KEY] = {"size": variable.removeprefix(_DIALOG_INPUT)}
 
 
 def _add_findings(response: Any, pipeline: Json, root: Path) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -18,7 +18,10 @@ def chromium():
     names = ("chromium", "chromium-browser", "google-chrome")
     path = program(*names, fix="install Chromium to test the editor")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        offline = (
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"  # Elyra wants web fonts
+        )
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", offline])
 
 
 class Editor:
@@ -50,7 +53,8 @@ class Editor:
 
     def select(self, name):
         """Open a node's properties."""
-        self.visible(f'.d3-node-group[data-id$="_id-{name}"]').click(button="right")
+        label = self.page.get_by_text(name, exact=True)
+        self.visible(".d3-node-group").filter(has=label).click(button="right")
         self.page.get_by_text("Open Properties").click()
         expect(self.visible("input#root_label")).to_have_value(name)
 
@@ -61,18 +65,31 @@ class Editor:
     def field(self):
         return self.visible(f'input[id$="{KEY}_size"]')
 
+    @property
+    def note(self):
+        return self.visible(".elyra-shm-note")
+
+    def open_overview(self):
+        self.visible('[data-jp-item-name="elyra-shm"]').click()
+        self.visible(".elyra-shm-overview table").wait_for()
+
+    def row(self, name):
+        header = self.page.get_by_role("rowheader", name=name, exact=True)
+        return self.visible(".elyra-shm-overview tr").filter(has=header)
+
     def toolbar(self, action):
         self.visible(f".{action}-action button").click()
 
-    def saved(self, condition):
-        """Save, and wait until the file's first pipeline meets a condition."""
-        self.toolbar("save")
+    def expect_stored(self, size, index=0):
+        """Wait until the saved file has this size on a node."""
 
-        def check():
-            text = self.path.read_text()
-            return text.rstrip().endswith("\n}") and condition(json.loads(text)["pipelines"][0])
+        def stored():
+            self.page.wait_for_timeout(50)
+            with suppress(ValueError, KeyError):  # half written, or not yet
+                node = json.loads(self.path.read_text())["pipelines"][0]["nodes"][index]
+                return node["app_data"]["component_parameters"][KEY] == {"size": size}
 
-        wait_for(check, seconds=20)
+        wait_for(stored, seconds=20)
 
     def accept_dialog(self):
         self.page.locator(".jp-Dialog .jp-mod-accept").click()

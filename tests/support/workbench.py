@@ -45,9 +45,15 @@ class Workbench:
         (self.root / "job.py").write_text("print('hello')\n")
         inherited = private_jupyter(self.home)
         self.env = {k: v for k, v in inherited.items() if not k.startswith("ELYRA_")}
+        self.set_lab_setting("notification", fetchNews="false")
         endpoint = {"api_endpoint": api_url} if api_url else {}
         add_kfp_runtime(self.home, "kfp", s3, **endpoint)
         self.add_catalog("count.yaml", _COMPONENT, "KUBEFLOW_PIPELINES")
+
+    def set_lab_setting(self, plugin, **values):
+        folder = self.home / "config/lab/user-settings/@jupyterlab/apputils-extension"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{plugin}.jupyterlab-settings").write_text(json.dumps(values))
 
     def add_catalog(self, filename, definition, runtime_type):
         (self.home / filename).write_text(definition)

@@ -1,0 +1,44 @@
+"""Takes the README's screenshots: `.venv/bin/python -m docs.screenshot`."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from examples.sandbox import s3_server
+from tests.support.editor import Editor, chromium
+from tests.support.workbench import Workbench
+
+DOCS = Path(__file__).parent
+EXAMPLE = DOCS.parent / "examples" / "training"
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, s3_server() as s3:
+        workbench = Workbench(Path(folder), s3)
+        shutil.copytree(EXAMPLE, workbench.root, dirs_exist_ok=True)
+        document = json.loads((EXAMPLE / "training.pipeline").read_text())
+        with workbench.serve() as server, chromium() as browser:
+            for theme in ("Light", "Dark"):
+                workbench.set_lab_setting("themes", theme=f"JupyterLab {theme}")
+                editor = Editor(browser, server)
+                editor.page.set_viewport_size({"width": 1200, "height": 820})
+                editor.open(document, "training.pipeline")
+                editor.page.keyboard.press("Control+b")  # hides the file browser
+                editor.select("train")
+                editor.field.fill("3Gi")
+                expect(editor.note).to_contain_text("RAM request")
+                editor.open_overview()
+                editor.field.evaluate("field => field.scrollIntoView({block: 'center'})")
+                editor.page.mouse.move(0, 0)
+                editor.page.wait_for_timeout(1000)
+                editor.page.screenshot(path=DOCS / f"editor-{theme.lower()}.png")
+                editor.page.close()
+
+
+if __name__ == "__main__":
+    main()

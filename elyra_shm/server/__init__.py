@@ -1,0 +1,18 @@
+"""The Jupyter server extension: the routes that the labextension asks, and nobody else."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+def _jupyter_server_extension_points() -> list[dict[str, str]]:
+    return [{"module": __name__}]
+
+
+def _load_jupyter_server_extension(server: Any) -> None:
+    from jupyter_server.utils import url_path_join
+
+    from elyra_shm.server.check import CheckHandler
+
+    base = url_path_join(server.web_app.settings["base_url"], "elyra-shm")
+    server.web_app.add_handlers(".*$", [(f"{base}/check", CheckHandler)])

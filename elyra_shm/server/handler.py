@@ -1,0 +1,64 @@
+"""What our routes share: a bounded request that holds a pipeline, and plain errors."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from jupyter_server.base.handlers import APIHandler
+from tornado import web
+
+from elyra_shm.errors import UserError
+from elyra_shm.files import json_text
+from elyra_shm.files.disk import BadContent
+from elyra_shm.files.nodes import has_pipelines
+from elyra_shm.files.shapes import Json, dig, text
+
+MAX_REQUEST_BYTES = 16 * 2**20  # a node takes about 2 kB
+
+
+@web.stream_request_body
+class Handler(APIHandler):
+    def initialize(self) -> None:
+        self._body = bytearray()
+
+    def data_received(self, chunk: bytes) -> None:
+        # The excess is read and dropped, so that the client is still there for our answer.
+        if self.current_user and len(self._body) <= MAX_REQUEST_BYTES:
+            self._body += chunk
+
+    @property
+    def root(self) -> Path:
+        return Path(self.settings["server_root_dir"]).expanduser()
+
+    def pipeline_request(self) -> tuple[Json, Path]:
+        """The request's body, with `pipeline` and `path`, and the folder of that path."""
+        if len(self._body) > MAX_REQUEST_BYTES:
+            self.refuse(413, f"The pipeline is larger than {MAX_REQUEST_BYTES >> 20} MiB.")
+        try:
+            body = json_text.parse(bytes(self._body))
+        except BadContent as error:
+            self.refuse(400, f"The pipeline cannot be read: {error}")
+        if not has_pipelines(dig(body, "pipeline")):
+            self.refuse(400, "The request holds no pipeline.")
+        path = Path(text(body, "path").lstrip("/"))
+        if ".." in path.parts:
+            self.refuse(403, "The path is outside the server's root.")
+        return body, self.root / path.parent
+
+    @contextmanager
+    def user_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            self.refuse(422, str(error))
+
+    def reply(self, content: object) -> None:
+        self.finish(json.dumps(content))
+
+    def refuse(self, status: int, message: str) -> Any:
+        self.set_status(status)
+        raise web.Finish(json.dumps({"message": message}))

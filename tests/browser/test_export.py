@@ -1,0 +1,19 @@
+from playwright.sync_api import expect
+
+from tests.support.pipelines import limits, node, pipeline
+from tests.support.workbench import wait_for
+
+
+def test_a_typed_size_is_saved_and_exported(editor):
+    editor.open(pipeline(node("train"), node("old", 2, after=["train"])))
+    editor.select("train")
+    editor.field.press_sequentially("512mb")
+    editor.toolbar("save")
+    editor.expect_stored("512mb")
+    editor.toolbar("export")
+    editor.page.locator(".jp-Dialog #runtime_config").select_option("kfp")
+    editor.accept_dialog()
+    exported = editor.path.with_suffix(".yaml")
+    wait_for(exported.exists)
+    assert limits(exported.read_text()) == {"train": "512M", "old": "2G"}
+    expect(editor.page.locator(".jp-Dialog")).to_contain_text("succeeded")

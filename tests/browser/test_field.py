@@ -1,0 +1,142 @@
+"""The field and its live note."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.pipelines import KEY, node, pipeline, save
+from tests.support.workbench import wait_for
+
+pytestmark = pytest.mark.usefixtures("labextension")
+
+LOOK = """input => {
+  const style = getComputedStyle(input), box = input.getBoundingClientRect();
+  return [box.left, box.height, style.color, style.backgroundColor, style.border, style.fontSize];
+}"""
+
+
+@pytest.mark.parametrize("theme", ["Light", "Dark"])
+def test_looks_and_works_like_its_neighbours(editor, lab, theme):
+    lab.workbench.set_lab_setting("themes", theme=f"JupyterLab {theme}")
+    editor.open(pipeline(node("a", "1Gi")))
+    expect(editor.page.locator("body")).to_have_attribute(
+        "data-jp-theme-name", f"JupyterLab {theme}"
+    )
+    editor.select("a")
+    ram = editor.visible("input#root_component_parameters_memory")
+    assert editor.field.evaluate(LOOK) == ram.evaluate(LOOK)
+    expect(editor.visible(f'div[id$="{KEY}"] label')).to_have_text(["Shared memory"])
+    expect(editor.visible(f'fieldset[id$="{KEY}"]')).to_have_css("border-top-width", "0px")
+
+    editor.visible("input#root_component_parameters_memory_limit").press("Tab")
+    expect(editor.field).to_be_focused()
+    expect(editor.field).to_have_accessible_name("Shared memory")
+    expect(editor.field).to_have_accessible_description("1 GiB (1.07 GB) at /dev/shm")
+
+
+def test_the_note_follows_the_field_and_ram(editor):
+    editor.open(pipeline(node("a")))
+    editor.select("a")
+    expect(editor.note).to_have_text("Not set: /dev/shm is the container's 64 MiB")
+    editor.field.press_sequentially("512mb")
+    expect(editor.note).to_have_text("512 MB (488 MiB) at /dev/shm")
+    editor.field.fill("8Gi")
+    expect(editor.note).to_have_text("8 GiB (8.59 GB) at /dev/shm")
+    editor.visible("input#root_component_parameters_memory_limit").fill("4")
+    expect(editor.note.locator(".elyra-shm-warning")).to_contain_text("RAM limit of 4 GB")
+    editor.field.fill("<b>banana</b>")
+    expect(editor.note).to_contain_text("'<b>banana</b>' is not a size. Use a size such as 512Mi")
+    expect(editor.field).to_have_attribute("aria-invalid", "true")
+
+
+def test_the_pipeline_default_has_a_note_and_is_inherited(editor):
+    editor.open(pipeline(node("a")))
+    editor.select("a")
+    editor.select_defaults()
+    editor.field.fill("banana")
+    expect(editor.note).to_contain_text("'banana' is not a size")
+    editor.field.fill("2Gi")
+    expect(editor.note).to_have_text("2 GiB (2.15 GB) at /dev/shm")
+    editor.select("a")
+    expect(editor.note).to_have_text("2 GiB (2.15 GB) at /dev/shm, from the pipeline default")
+
+
+def test_switching_between_a_stored_number_a_bare_value_and_a_custom_node(editor, lab):
+    custom = node("custom", "auto", op=lab.custom_op())
+    editor.open(pipeline(node("number", 0.5), node("bare", stored="1Gi"), custom))
+    editor.select("number")
+    expect(editor.field).to_have_value("0.5")
+    expect(editor.note).to_have_text("500 MB (477 MiB) at /dev/shm")
+    editor.select("custom")
+    expect(editor.note).to_have_text("As much as the pod's memory allows at /dev/shm")
+    editor.field.fill("3G")
+    expect(editor.note).to_have_text("3 GB (2.79 GiB) at /dev/shm")
+    editor.select("bare")
+    expect(editor.note).to_have_text("1 GiB (1.07 GB) at /dev/shm")
+    editor.field.fill("2Gi")
+    expect(editor.note).to_have_text("2 GiB (2.15 GB) at /dev/shm")
+
+
+def test_what_was_just_typed_is_never_lost(editor):
+    editor.open(pipeline(node("a"), node("b")))
+    editor.select("a")
+    editor.field.press_sequentially("1Gi")
+    editor.page.keyboard.press("Control+s")
+    editor.expect_stored("1Gi")
+    editor.field.fill("2Gi")
+    editor.select("b")
+    editor.field.fill("3Gi")
+    editor.toolbar("save")
+    editor.expect_stored("2Gi")
+    editor.expect_stored("3Gi", index=1)
+
+
+def test_undo(editor):
+    editor.open(pipeline(node("a", "1Gi")))
+    editor.select("a")
+    editor.field.press("End")
+    editor.field.press("x")
+    expect(editor.note).to_contain_text("'1Gix' is not a size")
+    editor.field.press("Control+z")
+    expect(editor.note).to_have_text("1 GiB (1.07 GB) at /dev/shm")
+
+
+def test_two_open_pipelines_keep_their_own_notes(editor, lab):
+    save(lab.root / "a-second.pipeline", pipeline(node("a", "2G")))
+    editor.open(pipeline(node("a", "1G")))
+    editor.select("a")
+    editor.page.locator(".jp-DirListing-item", has_text="a-second.pipeline").dblclick()
+    expect(editor.note).to_have_count(0)
+    editor.select("a")
+    expect(editor.note).to_have_text("2 GB (1.86 GiB) at /dev/shm")
+    editor.page.get_by_role("tab", name=editor.path.name).click()
+    expect(editor.note).to_have_text("1 GB (954 MiB) at /dev/shm")
+
+
+def test_a_slow_reply_never_overwrites_a_newer_one(editor):
+    editor.open(pipeline(node("a")))
+    editor.select("a")
+    held = []
+    editor.page.route(
+        "**/elyra-shm/check*",
+        lambda route: held.append(route) if "1Gi" in route.request.post_data else route.continue_(),
+    )
+    editor.field.fill("1Gi")
+    wait_for(lambda: editor.page.wait_for_timeout(50) or held)
+    editor.field.fill("2Gi")
+    expect(editor.note).to_contain_text("2 GiB")
+    for route in held:
+        with editor.page.expect_request_finished():
+            route.continue_()
+    editor.page.wait_for_timeout(500)
+    assert editor.note.inner_text().startswith("2 GiB")
+
+
+def test_the_plain_field_works_without_the_labextension(editor):
+    editor.page.route("**/extensions/elyra-shm/**", lambda route: route.abort())
+    editor.open(pipeline(node("a")))
+    editor.select("a")
+    editor.field.fill("1Gi")
+    editor.toolbar("save")
+    editor.expect_stored("1Gi")
+    expect(editor.note).to_have_count(0)
+    editor.errors.clear()
