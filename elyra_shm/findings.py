@@ -72,7 +72,7 @@ def _findings(step: Step, settings: SharedMemory, obstacle: str | None) -> Itera
         if size.bytes is not None:
             yield from _amount(subject, size.bytes, stated, step)
         if obstacle:
-            yield Finding("not-applied", "error", f"{subject} cannot be applied: {obstacle}")
+            yield Finding("not-applied", "error", f"{subject} cannot be applied. {obstacle}")
         elif step.caveat:
             yield Finding("not-applied", "hint", f"{subject} may not take effect: {step.caveat}")
 

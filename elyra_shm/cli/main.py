@@ -10,7 +10,7 @@ import click
 
 from elyra_shm.errors import UserError
 
-_COMMANDS = ("show", "set")
+_COMMANDS = ("show", "set", "doctor")
 
 
 class _Commands(click.Group):

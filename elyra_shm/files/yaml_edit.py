@@ -108,7 +108,7 @@ class _Patcher:
         return Edit(self._offset(first.start_mark), self._end(last), text)
 
     def _offset(self, mark: Any) -> int:
-        return self._line_starts[mark.line] + int(mark.column)
+        return self._line_starts[int(mark.line)] + int(mark.column)
 
     def _end(self, node: yaml.Node) -> int:
         """The start of the line after a node. A block's own end mark lies past any comments."""

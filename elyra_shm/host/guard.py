@@ -18,23 +18,28 @@ def is_ours(processor: object) -> bool:
 
 def obstacle(runtime: str) -> str | None:
     """Why a runtime's pipelines cannot get a mount here; None if they can, or need none."""
-    from elyra.pipeline.processor import PipelineProcessorManager
-
     if runtime == "local":
         return None
-    manager = PipelineProcessorManager.instance()
     if problems:
         return problems[0]
+    sdk_problem = current_host().kfp_problem() if runtime == "kfp" else None
+    return processor_problem(runtime) or sdk_problem
+
+
+def processor_problem(runtime: str) -> str | None:
+    from elyra.pipeline.processor import PipelineProcessorManager
+
+    manager = PipelineProcessorManager.instance()
     if not manager.is_supported_runtime(runtime):
-        return f"the runtime '{runtime}' is not enabled. Check ELYRA_PROCESSOR_RUNTIMES."
+        return f"The runtime '{runtime}' is not enabled. Add it to ELYRA_PROCESSOR_RUNTIMES."
     processor = manager.get_processor_for_runtime(runtime)
-    if not is_ours(processor):
-        return (
-            f"on {current_host()}, the runtime '{runtime}' is served by "
-            f"{type(processor).__module__}, which may drop it. Use a host and runtime that "
-            "elyra-shm supports (see `elyra-shm doctor`), or set shared memory to off."
-        )
-    return current_host().kfp_problem() if runtime == "kfp" else None
+    if is_ours(processor):
+        return None
+    return (
+        f"On {current_host()}, the runtime '{runtime}' is served by {type(processor).__module__}, "
+        "which is not ours. elyra-shm serves KFP, and Airflow on Elyra 4: if this is one of "
+        "those, reinstall elyra-shm; otherwise set shared memory to off."
+    )
 
 
 def refusing_dropped_sizes(stock: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:

@@ -16,11 +16,18 @@ _log = logging.getLogger("elyra_shm")
 
 def kfp_processor(**options: object) -> object:
     """Our processor; or None, which leaves Elyra's own in place and sizes refused."""
+    attach()
     return _processor("kfp", "KfpProcessor", options)
 
 
-def _processor(runtime: str, class_name: str, options: dict[str, object]) -> object:
+def airflow_processor(**options: object) -> object:
     attach()
+    return (
+        _processor("airflow", "AirflowProcessor", options) if current_host().has_airflow else None
+    )
+
+
+def _processor(runtime: str, class_name: str, options: dict[str, object]) -> object:
     if not guard.problems:
         try:
             module = importlib.import_module(f"elyra_shm.host.{runtime}")

@@ -1,5 +1,6 @@
 """Real parts that a machine may lack."""
 
+import importlib.util
 import os
 import shutil
 
@@ -15,3 +16,8 @@ def missing(reason):
 
 def program(*names, fix):
     return next(filter(None, map(shutil.which, names)), None) or missing(f"no {names[0]}: {fix}")
+
+
+def needs_torch():
+    if importlib.util.find_spec("torch") is None:
+        missing("no PyTorch: `make test-all` installs it")

@@ -1,0 +1,32 @@
+"""`elyra-shm doctor`."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import asdict
+
+import click
+
+from elyra_shm.cli.output import print_json, print_table
+from elyra_shm.host.diagnosis import diagnose
+
+
+@click.command("doctor")
+@click.option("--runtime-config", metavar="NAME", help="Also ask this runtime's backend.")
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+def command(runtime_config: str | None, as_json: bool) -> None:
+    """Check that sizes will get through here; exit 1 if not.
+
+    \b
+    Examples:
+      elyra-shm doctor
+      elyra-shm doctor --runtime-config my-cluster --json
+    """
+    checks = list(diagnose(runtime_config))
+    ok = all(check.status != "error" for check in checks)
+    if as_json:
+        print_json({"ok": ok, "checks": [asdict(check) for check in checks]})
+    else:
+        print_table(("Check", "Status", "Detail"), ((c.name, c.status, c.detail) for c in checks))
+        click.echo("\nSizes will get through." if ok else "\nSizes will not get through.")
+    sys.exit(int(not ok))

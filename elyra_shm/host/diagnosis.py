@@ -1,0 +1,120 @@
+"""Whether sizes will get through in this environment, part by part."""
+
+from __future__ import annotations
+
+import importlib.util
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from jupyter_core.paths import jupyter_config_path, jupyter_path
+
+from elyra_shm.errors import UserError, printable, quote
+from elyra_shm.host import guard
+from elyra_shm.host.versions import Host, current_host, installed_version, release
+from elyra_shm.settings import InvalidSetting, load_settings
+
+_REINSTALL = "Install elyra-shm from its wheel, or from source with Node 20 or later on PATH."
+
+
+@dataclass(frozen=True)
+class Check:
+    """An error stops sizes; a warning does not. The detail of either says the fix."""
+
+    name: str
+    status: Literal["ok", "warning", "error"]
+    detail: str
+
+
+def diagnose(runtime_config: str | None) -> Iterator[Check]:
+    if importlib.util.find_spec("elyra") is None:
+        fix = "Install elyra-shm where Elyra is, or with its [elyra] or [odh] extra."
+        yield Check("host", "error", f"Elyra is not installed in this environment. {fix}")
+    else:
+        try:
+            yield from _elyra(current_host(), runtime_config)
+        except ImportError as error:
+            yield Check("host", "error", f"Elyra cannot be imported: {error}. Reinstall it.")
+    yield _settings()
+
+
+def _elyra(host: Host, runtime_config: str | None) -> Iterator[Check]:
+    from elyra.pipeline.processor import PipelineProcessorManager
+
+    # Loaded as elyra-pipeline loads them, so this sees what really wins.
+    active = {each.name: each for each in PipelineProcessorManager.instance().get_all_processors()}
+    active.pop("local", None)
+    yield _verdict("host", str(host), guard.problems[0] if guard.problems else None)
+    # Any runtime that is not asked about may lack us, if it is not one we serve on this host.
+    needed = {"kfp", "airflow" if host.has_airflow else "kfp"} & active.keys() or {"kfp"}
+    named = _runtime_of(runtime_config) if runtime_config else None
+    needed = {named} if named else needed
+    for runtime in sorted(needed | active.keys()):
+        name, obstacle = f"{runtime} processor", guard.processor_problem(runtime)
+        status: Literal["warning", "error"] = "error" if runtime in needed else "warning"
+        yield Check(name, status, obstacle) if obstacle else Check(name, "ok", "ours is active")
+    if "kfp" in needed and not host.uses_kfp_v1:
+        yield _verdict("kfp-kubernetes", installed_version("kfp-kubernetes"), host.kfp_problem())
+        if runtime_config:
+            yield _backend(runtime_config)
+    yield _labextension()
+
+
+def _verdict(name: str, found: str | None, problem: str | None) -> Check:
+    return Check(name, "error", problem) if problem else Check(name, "ok", found or "")
+
+
+def _runtime_of(runtime_config: str) -> str:
+    from elyra.metadata.manager import MetadataManager
+
+    try:
+        return str(MetadataManager(schemaspace="runtimes").get(runtime_config).schema_name)
+    except Exception as error:  # Elyra has a class for each way to be missing or malformed
+        raise UserError(
+            f"The runtime configuration {quote(runtime_config)} cannot be read: "
+            f"{printable(str(error))} `elyra-metadata list runtimes` shows those that exist."
+        ) from None
+
+
+def _backend(runtime_config: str) -> Check:
+    from elyra_shm.host import backend
+
+    version = backend.version(runtime_config)
+    if release(version or ""):
+        return _verdict("backend", version, backend.problem(version))
+    answer = f"It calls its version {quote(version)}" if version else "It did not give its version"
+    fix = "Check the runtime's endpoint and login, and ask its admin whether it is 2.3 or later."
+    return Check("backend", "warning", f"{answer}, so submit goes ahead. {fix}")
+
+
+def _labextension() -> Check:
+    from jupyter_server.services.config.manager import ConfigManager
+
+    folders = [Path(path, "elyra-shm") for path in jupyter_path("labextensions")]
+    found = next((folder for folder in folders if folder.is_dir()), None)
+    server = ConfigManager(read_config_path=jupyter_config_path()).get("jupyter_server_config")
+    lab_paths = [str(Path(path, "labconfig")) for path in jupyter_config_path()]
+    page = ConfigManager(read_config_path=lab_paths).get("page_config")
+    if release(installed_version("jupyterlab") or "") < (4, 4):
+        problem = "It needs JupyterLab 4.4 or later."
+    elif not found:
+        problem = f"It is not installed. {_REINSTALL}"
+    elif dict(page.get("disabledExtensions", {})).get("elyra-shm"):
+        problem = "It is disabled. Run `jupyter labextension enable elyra-shm`."
+    elif not server.get("ServerApp", {}).get("jpserver_extensions", {}).get("elyra_shm.server"):
+        problem = "Its routes are off. Run `jupyter server extension enable elyra_shm.server`."
+    else:
+        return Check("labextension", "ok", str(found))
+    return Check("labextension", "warning", f"{problem} The plain field works without it.")
+
+
+def _settings() -> Check:
+    try:
+        settings = load_settings()
+    except InvalidSetting as error:
+        return Check("settings", "error", str(error))
+    values = {name: getattr(settings, name) for name in settings.trait_names(config=True)}
+    found = ", ".join(f"{name}: {'not set' if v is None else v}" for name, v in values.items())
+    fix = "No mounts are emitted. Set enabled to true, unless the cluster injects its own."
+    return _verdict("settings", found, None if settings.enabled else f"{found}. {fix}")

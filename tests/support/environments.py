@@ -1,0 +1,49 @@
+"""Other Python environments, kept under build/envs between runs."""
+
+import functools
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+_UV = [sys.executable, "-m", "uv", "--quiet"]
+
+
+def uv(*args):
+    result = subprocess.run([*_UV, *map(str, args)], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@functools.cache
+def wheel():
+    """Built as for a release: the sdist from the checkout, and the wheel from the sdist."""
+    folder = Path(tempfile.mkdtemp(prefix="elyra-shm-dist-"))
+    uv("build", "--out-dir", folder, ROOT)
+    return next(folder.glob("*.whl"))
+
+
+def environment(name, *requirements):
+    """The Python of an environment that has these requirements, and not elyra-shm."""
+    folder = ROOT / "build" / "envs" / name
+    python, stamp = folder / "bin" / "python", folder / "requirements"
+    if not stamp.exists() or stamp.read_text() != repr(requirements):
+        shutil.rmtree(folder, ignore_errors=True)
+        uv("venv", "--python", sys.executable, folder)
+        uv("pip", "install", "--python", python, *requirements)
+        stamp.write_text(repr(requirements))
+    uv("pip", "uninstall", "--python", python, "elyra-shm")
+    return python
+
+
+def packages(python):
+    listing = "import importlib.metadata as m\nfor d in m.distributions(): print(d.name, d.version)"
+    found = subprocess.run([python, "-Ic", listing], capture_output=True, text=True, check=True)
+    return set(found.stdout.splitlines())
+
+
+def add_us(python):
+    uv("pip", "install", "--python", python, wheel())
+    return python
