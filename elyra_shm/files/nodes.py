@@ -31,6 +31,10 @@ class Node:
     in_supernode: bool
 
     @property
+    def id(self) -> str:
+        return text(self.data, "id")
+
+    @property
     def is_generic(self) -> bool:
         return self.data.get("op") in _GENERIC_OPS
 
@@ -50,7 +54,7 @@ class Node:
             text(self.data, "app_data", "label")
             or text(self.data, "app_data", "ui_data", "label")
             or PurePosixPath(self.filename).name
-            or text(self.data, "id")
+            or self.id
         )
 
 
@@ -97,7 +101,7 @@ def steps_of(document: Json, folder: Path, *, root: Path | None = None) -> list[
         steps.append(
             replace(
                 step,
-                id=text(node.data, "id"),
+                id=node.id,
                 filename=node.filename,
                 volumes=tuple(volumes.items()),
                 caveat=_OPERATOR_CAVEAT if airflow and not node.is_generic else None,
@@ -121,10 +125,27 @@ def node_step(name: str, parameters: Json, defaults: Json, *, generic: bool) -> 
     )
 
 
-def _volumes(parameters: Json) -> dict[str, str]:
-    stored = parameters.get("mounted_volumes")
-    # Before format 8, a volume is the text "path=claim".
+def parents_of(document: Json) -> dict[str, list[str]]:
+    """By node id, the ids that it is linked from."""
+    parents: dict[str, list[str]] = {}
+    for node in (each for pipeline in document["pipelines"] for each in records(pipeline, "nodes")):
+        for port in records(node, "inputs"):
+            # A supernode's ports are named for the nodes inside: ID_inPort and ID_outPort.
+            child = text(port, "id").rpartition("_inPort")[0] or text(node, "id")
+            parents.setdefault(child, []).extend(
+                text(link, "port_id_ref").rpartition("_outPort")[0] or text(link, "node_id_ref")
+                for link in records(port, "links")
+            )
+    return parents
+
+
+def stored_pairs(stored: object, key: str, value: str) -> dict[str, str]:
+    """A list of variables or volumes: objects, or before format 8 texts like "key=value"."""
     texts = [item for item in stored if isinstance(item, str)] if isinstance(stored, list) else []
     pairs = [item.partition("=")[::2] for item in texts]
-    pairs += [(text(item, "path"), text(item, "pvc_name")) for item in records(stored)]
-    return {path.strip(): claim.strip() for path, claim in pairs}
+    pairs += [(text(item, key), text(item, value)) for item in records(stored)]
+    return {left.strip(): right.strip() for left, right in pairs}
+
+
+def _volumes(parameters: Json) -> dict[str, str]:
+    return stored_pairs(parameters.get("mounted_volumes"), "path", "pvc_name")

@@ -13,6 +13,12 @@ def _load_jupyter_server_extension(server: Any) -> None:
     from jupyter_server.utils import url_path_join
 
     from elyra_shm.server.check import CheckHandler
+    from elyra_shm.server.measure import StartHandler, TaskHandler
 
     base = url_path_join(server.web_app.settings["base_url"], "elyra-shm")
-    server.web_app.add_handlers(".*$", [(f"{base}/check", CheckHandler)])
+    routes = [
+        (f"{base}/check", CheckHandler),
+        (f"{base}/measurements", StartHandler),
+        (f"{base}/measurements/([0-9a-f]+)", TaskHandler),
+    ]
+    server.web_app.add_handlers(".*$", routes)

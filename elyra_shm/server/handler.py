@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import NoReturn
 
 from jupyter_server.base.handlers import APIHandler
 from tornado import web
@@ -59,6 +59,6 @@ class Handler(APIHandler):
     def reply(self, content: object) -> None:
         self.finish(json.dumps(content))
 
-    def refuse(self, status: int, message: str) -> Any:
+    def refuse(self, status: int, message: str) -> NoReturn:
         self.set_status(status)
         raise web.Finish(json.dumps({"message": message}))

@@ -5,7 +5,7 @@ import { Checker } from './checker';
 import { Field, fieldsIn, watchEditor } from './elyra-dom';
 import { showNote } from './note';
 import { PipelineDocument, setSize } from './pipeline';
-import { Typing } from './typing';
+import { enter, Typing } from './typing';
 
 export class Editor {
   readonly checker = new Checker(() => this.request());
@@ -34,6 +34,20 @@ export class Editor {
       setSize(pipeline, held.nodeId, held.text);
     }
     return { path: this.context.localPath, pipeline };
+  }
+
+  /** Store a node's size, as an unsaved edit. */
+  apply(nodeId: string, size: string): void {
+    const field = this.fields().find((each) => each.nodeId === nodeId);
+    if (field) {
+      // An open form does not follow the document, and its next edit would undo ours.
+      enter(field.input, size);
+    } else {
+      const { pipeline } = this.request();
+      setSize(pipeline, nodeId, size);
+      this.context.model.fromString(JSON.stringify(pipeline, null, 2));
+    }
+    this.context.model.dirty = true;
   }
 
   dispose(): void {

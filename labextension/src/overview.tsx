@@ -3,9 +3,9 @@ import { ReactWidget, UseSignal } from '@jupyterlab/ui-components';
 import React from 'react';
 
 import { Editor } from './editor';
-import { Amount, Step } from './server';
+import { MeasurementView, useMeasurement } from './measurement';
+import { Amount, CONTAINER_DEFAULT_BYTES, Report, Step } from './server';
 
-const CONTAINER_DEFAULT_BYTES = 64 * 2 ** 20;
 const SOURCES = { node: 'Node', pipeline: 'Pipeline default', site: 'Site default' };
 
 export function createOverview(editor: Editor): ReactWidget {
@@ -17,18 +17,16 @@ export function createOverview(editor: Editor): ReactWidget {
 }
 
 function Overview({ editor }: { editor: Editor }): JSX.Element {
-  const report = editor.checker.result;
-  if (report instanceof Error) {
-    return <p className="elyra-shm-error">{report.message}</p>;
-  }
-  if (!report?.steps.length) {
-    return <p>This pipeline has no nodes yet.</p>;
-  }
+  const { result } = editor.checker;
+  // Rows outlive a failed check, as a measurement ends with its row.
+  const report = React.useRef<Report | null>(null);
+  report.current = result instanceof Error ? report.current : result;
   return (
     <table>
+      {result instanceof Error && <caption className="elyra-shm-error">{result.message}</caption>}
       <thead>
         <tr>
-          {['Node', 'Shared memory', 'From', 'Against RAM', 'Findings'].map((title) => (
+          {['Node', 'Shared memory', 'From', 'Against RAM', 'Findings', 'Need'].map((title) => (
             <th key={title} scope="col">
               {title}
             </th>
@@ -36,31 +34,57 @@ function Overview({ editor }: { editor: Editor }): JSX.Element {
         </tr>
       </thead>
       <tbody>
-        {report.steps.map((step) => (
-          <Row key={step.id} step={step} />
+        {report.current?.steps.map((step) => (
+          <Row key={step.id} step={step} editor={editor} />
         ))}
       </tbody>
     </table>
   );
 }
 
-function Row({ step }: { step: Step }): JSX.Element {
+function Row({ step, editor }: { step: Step; editor: Editor }): JSX.Element {
+  const { measurement, start, cancel } = useMeasurement(editor, step.id);
+  const action = measurement?.running ? 'Cancel' : 'Measure';
   return (
-    <tr>
-      <th scope="row">{step.name}</th>
-      <td>{step.outcome}</td>
-      <td>{step.source && SOURCES[step.source]}</td>
-      <td>
-        <Bar step={step} />
-      </td>
-      <td>
-        {step.findings.map((finding) => (
-          <p key={finding.code} className={`elyra-shm-${finding.severity}`}>
-            {finding.message}
-          </p>
-        ))}
-      </td>
-    </tr>
+    <>
+      <tr>
+        <th scope="row">{step.name}</th>
+        <td>{step.outcome}</td>
+        <td>{step.source && SOURCES[step.source]}</td>
+        <td>
+          <Bar step={step} />
+        </td>
+        <td>
+          {step.findings.map((finding) => (
+            <p key={finding.code} className={`elyra-shm-${finding.severity}`}>
+              {finding.message}
+            </p>
+          ))}
+        </td>
+        <td>
+          {step.filename && (
+            <button
+              className="jp-mod-styled jp-mod-reject"
+              aria-label={`${action} ${step.name}`}
+              title={`Runs ${step.filename} on this machine, and watches its shared memory`}
+              onClick={measurement?.running ? cancel : start}
+            >
+              {action}
+            </button>
+          )}
+        </td>
+      </tr>
+      {measurement && (
+        <tr>
+          <td colSpan={6}>
+            <MeasurementView
+              measurement={measurement}
+              onApply={(size) => editor.apply(step.id, size)}
+            />
+          </td>
+        </tr>
+      )}
+    </>
   );
 }
 

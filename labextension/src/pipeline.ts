@@ -8,19 +8,18 @@ export interface PipelineDocument {
   pipelines?: { id: string; nodes?: (Values & { id: string })[] }[];
 }
 
-/** Set a node's size, or the default for a null id. False if there is no such node. */
-export function setSize(document: PipelineDocument, nodeId: string | null, size: string): boolean {
+/** Set a node's size, or the default for a null id. */
+export function setSize(document: PipelineDocument, nodeId: string | null, size: string): void {
   const pipelines = document.pipelines ?? [];
   const owner =
     nodeId === null
       ? pipelines.find(({ id }) => id === document.primary_pipeline)
       : pipelines.flatMap(({ nodes }) => nodes ?? []).find(({ id }) => id === nodeId);
   if (!owner) {
-    return false;
+    return;
   }
   const section = nodeId === null ? ['properties', 'pipeline_defaults'] : ['component_parameters'];
   ['app_data', ...section, KEY].reduce(child, owner).size = size;
-  return true;
 }
 
 function child(parent: Values, key: string): Values {

@@ -32,6 +32,17 @@ export interface Report {
   steps: Step[];
 }
 
+export interface Measurement {
+  running: boolean;
+  lines: string[];
+  /** Bytes in use, at equal steps of time. */
+  points: number[];
+  output?: string;
+  advice?: Amount | null;
+}
+
+export const CONTAINER_DEFAULT_BYTES = 64 * 2 ** 20;
+
 /** Resolves to the reply, or to an Error that says why there is none. */
 export async function ask<T>(method: string, route: string, body?: unknown): Promise<T | Error> {
   const settings = ServerConnection.makeSettings();

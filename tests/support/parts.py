@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -21,3 +22,10 @@ def program(*names, fix):
 def needs_torch():
     if importlib.util.find_spec("torch") is None:
         missing("no PyTorch: `make test-all` installs it")
+
+
+def needs_namespaces():
+    from elyra_shm.measure.run import private_shm_problem
+
+    if problem := "not Linux" if sys.platform != "linux" else private_shm_problem():
+        missing(f"no private /dev/shm here: {problem}")

@@ -1,0 +1,1 @@
+"""Running a job, watching its /dev/shm, and advising a size."""

@@ -1,0 +1,109 @@
+"""Measuring a node from the editor: POST measurements, then GET or DELETE measurements/ID."""
+
+from __future__ import annotations
+
+import threading
+import time
+import uuid
+
+from jupyter_server.auth.decorator import authorized
+from tornado import web
+
+from elyra_shm.errors import UserError
+from elyra_shm.files.nodes import nodes_of
+from elyra_shm.files.shapes import Json
+from elyra_shm.measure.advice import Measurer
+from elyra_shm.measure.jobs import Job, node_job
+from elyra_shm.measure.run import Run
+from elyra_shm.measure.summary import summary
+from elyra_shm.server.handler import Handler
+from elyra_shm.size import format_bytes
+
+_MOST_RUNNING = 4
+_MOST_KEPT = 32
+_ABANDONED_SECONDS = 600  # the page that could cancel it is gone
+
+
+class _Cancelled(Exception):
+    pass
+
+
+class _Task(threading.Thread):
+    """A daemon: when the server ends, the supervisor sees that and ends the job."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(daemon=True)
+        self.state: Json = {"running": True, "lines": ["Starting."], "points": []}
+        self.cancelled = False
+        self.last_asked = time.monotonic()
+        self._job = job
+
+    def run(self) -> None:
+        ending: Json = {"lines": ["Measuring failed. The server's log says why."]}
+        try:
+            result = Measurer(self._job, None, self._watch).measure()
+            ending = {
+                "lines": summary(result),
+                "output": result.to_json()["output"],
+                "advice": result.advice
+                and {"bytes": result.advice.bytes, "text": result.advice.quantity},
+            }
+        except _Cancelled:
+            ending = {"lines": ["Cancelled."]}
+        except UserError as error:
+            ending = {"lines": [str(error)]}
+        finally:
+            self.state = self.state | ending | {"running": False}
+
+    def _watch(self, run: Run) -> None:
+        if self.cancelled or time.monotonic() - self.last_asked > _ABANDONED_SECONDS:
+            raise _Cancelled
+        line = f"Running for {run.seconds:.0f} s; peak so far {format_bytes(run.curve.peak)}."
+        self.state = {"running": True, "lines": [line], "points": list(run.curve.points)}
+
+
+_tasks: dict[str, _Task] = {}
+
+
+class StartHandler(Handler):
+    # It runs the user's code, so it takes what starting a kernel and running code in it take.
+    @web.authenticated
+    @authorized(action="write", resource="kernels")
+    @authorized(action="execute", resource="kernels")
+    async def post(self) -> None:
+        body, folder = self.pipeline_request()
+        node = next((n for n in nodes_of(body["pipeline"]) if n.id == body.get("node")), None)
+        if node is None:
+            self.refuse(404, "The pipeline has no such node.")
+        if not (folder / node.filename).resolve().is_relative_to(self.root.resolve()):
+            self.refuse(403, "The file is outside the server's root. Use `elyra-shm measure`.")
+        with self.user_errors():
+            job = node_job(body["pipeline"], node, folder)
+        if sum(task.is_alive() for task in _tasks.values()) >= _MOST_RUNNING:
+            self.refuse(429, f"{_MOST_RUNNING} measurements are running. Wait, or cancel one.")
+        for key in [key for key, task in _tasks.items() if not task.is_alive()][:-_MOST_KEPT]:
+            del _tasks[key]
+        key = uuid.uuid4().hex
+        _tasks[key] = _Task(job)
+        _tasks[key].start()
+        self.reply({"id": key})
+
+
+class TaskHandler(Handler):
+    @web.authenticated
+    @authorized(action="read", resource="kernels")
+    async def get(self, key: str) -> None:
+        task = self._task(key)
+        task.last_asked = time.monotonic()
+        self.reply(task.state)
+
+    @web.authenticated
+    @authorized(action="write", resource="kernels")
+    async def delete(self, key: str) -> None:
+        self._task(key).cancelled = True
+        self.reply({})
+
+    def _task(self, key: str) -> _Task:
+        if key not in _tasks:
+            self.refuse(404, "The server no longer knows this measurement.")
+        return _tasks[key]

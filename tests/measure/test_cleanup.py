@@ -1,0 +1,60 @@
+import signal
+import subprocess
+import uuid
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import COMMAND
+from tests.support.jobs import outcomes, report, running
+from tests.support.workbench import wait_for
+
+# A grandchild that leaves its session and its parent, and ignores SIGTERM.
+STUBBORN = """
+import os, signal, sys, time
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+open("/dev/shm/" + os.path.basename(__file__), "w")
+if os.fork() == 0:
+    os.setsid()
+    os.fork() and os._exit(0)
+    open(__file__ + ".started", "w")
+    time.sleep(300)
+time.sleep(float(sys.argv[1]))
+"""
+
+
+@pytest.fixture
+def job(script):
+    mounts = Path("/proc/mounts").read_text()
+    job = script(STUBBORN, f"{uuid.uuid4().hex}.py")
+    yield job
+    assert Path(f"{job}.started").exists()
+    assert running(job.name) == []
+    assert (Path("/proc/mounts").read_text(), Path("/dev/shm", job.name).exists()) == (
+        mounts,
+        False,
+    )
+
+
+def test_after_a_normal_end(job):
+    assert report(job, "0.3")["outcome"] == "ok"
+
+
+def test_after_a_time_out(job):
+    assert outcomes(report(job, "300", "--try", "1gb", "--timeout", "1")) == [("1G", "hung")]
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "killed"])
+def test_after_an_interruption(job, how):
+    process = subprocess.Popen(
+        [*COMMAND, "measure", job, "300"],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # a background job's is off
+    )
+    wait_for(Path(f"{job}.started").exists)
+    process.send_signal(how)
+    assert b"Traceback" not in process.communicate(timeout=30)[1]
+    if how == signal.SIGKILL:
+        wait_for(lambda: not running(job.name), seconds=10)
