@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest $(PYTEST_OPTIONS)
+LABEXTENSION := $(wildcard labextension/*.json labextension/src/* labextension/style/*)
 
-.PHONY: demo lab test lint clean
+.PHONY: demo lab test test-all test-hosts test-cluster lint dist clean
 
 demo: .venv/ready
 	$(BIN)/python examples/demo.py export
@@ -10,20 +12,42 @@ lab: .venv/ready
 	$(BIN)/python examples/demo.py lab $(LAB_OPTIONS)
 
 test: .venv/ready
-	$(BIN)/python -m pytest $(PYTEST_OPTIONS)
+	$(PYTEST)
+
+test-all: .venv/torch dist
+	$(MAKE) --old-file=dist test-hosts test test-cluster
+
+test-hosts: dist
+	$(PYTEST) tests/hosts
+
+test-cluster: .venv/torch dist
+	tests/cluster/get-parts
+	$(BIN)/python -m tests.cluster.environments
+	tests/cluster/confine $(PYTEST) tests/cluster
 
 lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	cd labextension && npm run --silent lint
 
+# The sdist from the checkout, then the wheel from the sdist.
+dist: .venv/ready
+	rm -rf dist
+	$(BIN)/uv build --quiet --python $(BIN)/python
+
 # uv, because pip needs minutes for Elyra's 250 packages.
-.venv/ready: pyproject.toml $(wildcard labextension/*.json labextension/src/* labextension/style/*)
+.venv/ready: pyproject.toml $(LABEXTENSION)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	test -x $(BIN)/uv || $(BIN)/pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --group dev \
 		--editable . --reinstall-package elyra-shm
+	touch $@
+
+# pip, which unlike uv reads pip.conf, where a site may offer the small CPU build.
+.venv/torch: | .venv/ready
+	$(BIN)/pip install --quiet torch==2.13.0
 	touch $@
 
 clean:

@@ -5,8 +5,12 @@ import json
 _LONGEST_QUOTE = 60
 
 
-class UserError(Exception):
+class UserError(ValueError):
     """Its message names the cause and the fix, so it is shown without a traceback."""
+
+
+class FindingWarning(UserWarning):
+    """A warning or hint about a step, for a caller that is a program."""
 
 
 def quote(value: object) -> str:

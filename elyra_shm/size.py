@@ -35,7 +35,7 @@ _THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 _KUBERNETES = re.compile(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)(?:([eE][+-]?[0-9]{1,2})|([a-zA-Z]*))")
 
 
-class InvalidSize(UserError, ValueError):
+class InvalidSize(UserError):
     """A value that is not a size. The message quotes it and shows valid forms."""
 
 
@@ -53,8 +53,8 @@ class Size:
     __slots__ = ("_value",)
     _value: int | str
 
-    def __init__(self, value: str | float) -> None:
-        meaning = _read_typed(value, "g")
+    def __init__(self, value: Size | str | float) -> None:
+        meaning = value._value if isinstance(value, Size) else _read_typed(value, "g")
         if meaning is None:
             raise InvalidSize(f"{quote(value)} sets no size. {_VALID_FORMS}")
         self._value = meaning
@@ -165,6 +165,19 @@ def from_kubernetes(size_limit: object) -> Size:
             f"which is outside 1 MB to 64 TiB. {fix}"
         )
     return Size(f"{math.ceil(amount)}B")
+
+
+def from_docker(typed: str) -> Size | None:
+    """As Docker reads --shm-size: every unit is binary, and a bare number is bytes."""
+    text = _squeeze(typed)
+    if text in ("", "auto", "off"):
+        return Size.parse(text)
+    number, unit = _split(text, typed)
+    if number == 0:
+        return None
+    factor = 1 if unit in ("", "b") else _TYPED_UNITS[f"{unit[0]}i"]
+    fix = "As in Docker, a bare number is bytes. Use a size such as 512m or 12gb."
+    return Size(f"{_whole_bytes(number * factor, quote(typed), fix)}B")
 
 
 def _is_binary(count: int) -> bool:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from elyra_shm import InvalidSize, Size
-from elyra_shm.size import from_kubernetes, kubernetes_amount, spelling
+from elyra_shm.size import from_docker, from_kubernetes, kubernetes_amount, spelling
 from tests.support.size_table import INVALID, SIZES, UNSET
 
 byte_counts = st.integers(10**6, 64 * 2**40)
@@ -102,3 +102,11 @@ def test_read_as_kubernetes(limit, typed):
 def test_refused_as_by_kubernetes(limit):
     with pytest.raises(InvalidSize, match="Kubernetes refuses"):
         from_kubernetes(limit)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("12gb", "12Gi"), ("512M", "512Mi"), ("1,5 GiB", "1536Mi"), ("134217728", "128Mi")],
+)
+def test_read_as_docker(typed, meant):
+    assert from_docker(typed) == Size(meant)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import importlib
 import io
 import sys
+import warnings
 
 import click
 
-from elyra_shm.errors import UserError
+from elyra_shm.errors import FindingWarning, UserError
 
-_COMMANDS = ("show", "set", "doctor")
+_COMMANDS = ("show", "set", "measure", "local", "dsub", "doctor")
 
 
 class _Commands(click.Group):
@@ -29,7 +30,13 @@ class _Commands(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")  # a label may not fit the terminal's encoding
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # libraries' warnings are for their programmers
+                warnings.simplefilter("always", FindingWarning)
+                warnings.showwarning = lambda text, *_, **__: click.echo(
+                    f"warning: {text}", err=True
+                )
+                return super().invoke(ctx)
         except UserError as error:
             raise click.ClickException(str(error)) from None
 
@@ -37,10 +44,11 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="elyra-shm", prog_name="elyra-shm")
 def main() -> None:
-    """Check and set the shared memory (/dev/shm) of pipeline steps.
+    """Check, set and measure the shared memory (/dev/shm) of pipeline steps.
 
     \b
     Examples:
       elyra-shm show training.pipeline
       elyra-shm set training.pipeline 2Gi --node train
+      elyra-shm measure train.py --verify
     """

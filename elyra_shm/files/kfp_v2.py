@@ -34,6 +34,14 @@ class _Leaf(NamedTuple):
 
 
 class KfpPipeline(CompiledPipeline):
+    @property
+    def spec(self) -> Json:
+        return mapping(self._documents[0])
+
+    def steps_by_executor(self) -> dict[str, Step]:
+        leaves = _leaves(self.spec)
+        return {leaf.executor: step for leaf, step in zip(leaves, self.steps, strict=True)}
+
     def _read_tasks(self, documents: list[Any]) -> list[Task]:
         spec, *rest = documents
         if not mapping(spec, "root", "dag") or "schemaVersion" not in spec:

@@ -30,6 +30,8 @@ def load(text: str) -> list[Any]:
     try:
         _check_limits(text)
         return [document for document in yaml.load_all(text, Loader) if document is not None]
+    except BadContent:
+        raise
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise _invalid(f"{line}: {error.problem}") from None

@@ -11,7 +11,7 @@ import requests
 
 from elyra_shm.errors import quote
 from elyra_shm.files.shapes import text
-from elyra_shm.host.versions import release
+from elyra_shm.installed import release
 
 _EMPTY_DIR_SINCE = (2, 3)
 _PATIENCE_SECONDS = 4

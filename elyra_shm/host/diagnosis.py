@@ -6,13 +6,15 @@ import importlib.util
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from jupyter_core.paths import jupyter_config_path, jupyter_path
 
 from elyra_shm.errors import UserError, printable, quote
+from elyra_shm.files.shapes import dig
 from elyra_shm.host import guard
-from elyra_shm.host.versions import Host, current_host, installed_version, release
+from elyra_shm.host.versions import Host, current_host
+from elyra_shm.installed import installed_version, release
 from elyra_shm.settings import InvalidSetting, load_settings
 
 _REINSTALL = "Install elyra-shm from its wheel, or from source with Node 20 or later on PATH."
@@ -89,24 +91,30 @@ def _backend(runtime_config: str) -> Check:
 
 
 def _labextension() -> Check:
-    from jupyter_server.services.config.manager import ConfigManager
-
     folders = [Path(path, "elyra-shm") for path in jupyter_path("labextensions")]
-    found = next((folder for folder in folders if folder.is_dir()), None)
-    server = ConfigManager(read_config_path=jupyter_config_path()).get("jupyter_server_config")
-    lab_paths = [str(Path(path, "labconfig")) for path in jupyter_config_path()]
-    page = ConfigManager(read_config_path=lab_paths).get("page_config")
+    found = next((folder for folder in folders if (folder / "package.json").exists()), None)
+    server, page = (
+        _jupyter_config("jupyter_server_config"),
+        _jupyter_config("labconfig/page_config"),
+    )
     if release(installed_version("jupyterlab") or "") < (4, 4):
         problem = "It needs JupyterLab 4.4 or later."
     elif not found:
         problem = f"It is not installed. {_REINSTALL}"
-    elif dict(page.get("disabledExtensions", {})).get("elyra-shm"):
+    elif dig(page, "disabledExtensions", "elyra-shm"):
         problem = "It is disabled. Run `jupyter labextension enable elyra-shm`."
-    elif not server.get("ServerApp", {}).get("jpserver_extensions", {}).get("elyra_shm.server"):
+    elif not dig(server, "ServerApp", "jpserver_extensions", "elyra_shm.server"):
         problem = "Its routes are off. Run `jupyter server extension enable elyra_shm.server`."
     else:
         return Check("labextension", "ok", str(found))
     return Check("labextension", "warning", f"{problem} The plain field works without it.")
+
+
+def _jupyter_config(section: str) -> object:
+    from jupyter_server.services.config.manager import ConfigManager
+
+    manager: Any = ConfigManager(read_config_path=jupyter_config_path())
+    return manager.get(section)
 
 
 def _settings() -> Check:

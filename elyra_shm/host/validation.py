@@ -29,7 +29,7 @@ def with_findings(stock: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitab
 
 
 def _adopt_dialog_size(pipeline: Json) -> None:
-    """The Run as Pipeline dialog sends our input as an environment string, which Elyra then drops."""
+    """The Run as Pipeline dialog sends our input as a variable, which Elyra then drops."""
     for node in nodes_of(pipeline) if has_pipelines(pipeline) else ():
         variables = node.parameters.get("env_vars")
         for variable in variables if isinstance(variables, list) else ():

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import importlib
-import re
 from dataclasses import dataclass
 from functools import cache
-from importlib import metadata
 from types import ModuleType
 
+from elyra_shm.installed import installed_version, kfp_kubernetes_problem, release
 from elyra_shm.step import SHM_PATH, Mount
 
 _KNOWN = {"elyra": ((3, 15), (5, 0)), "odh-elyra": ((4, 0), (6, 0))}  # from, and below
 _KNOWN_TEXT = "elyra 3.15 or 4, or odh-elyra 4 or 5"
-_EMPTY_DIR_SINCE = (1, 3)  # kfp-kubernetes
 
 
 @dataclass(frozen=True)
@@ -68,13 +66,7 @@ class Host:
 
     def kfp_problem(self) -> str | None:
         """Why the installed KFP SDK cannot express the mount."""
-        version = installed_version("kfp-kubernetes")
-        if self.uses_kfp_v1 or release(version or "") >= _EMPTY_DIR_SINCE:
-            return None
-        return (
-            f"kfp-kubernetes {version or 'is missing, and without it KFP'} has no emptyDir mounts. "
-            "Run `pip install 'kfp-kubernetes>=1.3'`."
-        )
+        return None if self.uses_kfp_v1 else kfp_kubernetes_problem()
 
 
 @cache
@@ -84,16 +76,3 @@ def current_host() -> Host:
     # The two distributions own the same package; the one installed last has its files.
     is_odh = installed_version("odh-elyra") == __version__
     return Host("odh-elyra" if is_odh else "elyra", __version__)
-
-
-def installed_version(distribution: str) -> str | None:
-    try:
-        return metadata.version(distribution)
-    except metadata.PackageNotFoundError:
-        return None
-
-
-def release(version: str) -> tuple[int, ...]:
-    """Major and minor; empty for text that is not a version."""
-    match = re.match(r"v?([0-9]{1,9})\.([0-9]{1,9})", version)
-    return (int(match[1]), int(match[2])) if match else ()

@@ -50,6 +50,9 @@ def busybox_tar(confined):
     for name in subprocess.check_output([busybox, "--list"], text=True).split():
         if name != "busybox":
             (root / "bin" / name).symlink_to("busybox")
+    # dsub runs everything through bash, and its scripts need no more than this shell has.
+    (root / "bin/bash").write_text('#!/bin/sh\nexec /bin/sh "$@"\n')
+    (root / "bin/bash").chmod(0o755)
     for link, target in {
         "lib": "usr/lib",
         "lib64": "usr/lib64",

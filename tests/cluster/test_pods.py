@@ -1,4 +1,4 @@
-"""Real pods, from exported YAML. No KFP backend runs here, so `pod_for` stands in for its driver."""
+"""Real pods from exported YAML. No KFP backend runs here: `pod_for` stands in for its driver."""
 
 import json
 import shutil

@@ -14,8 +14,11 @@ EVERYWHERE = [
     "tests/host/test_validation.py::test_set_on_a_stock_export_gives_our_mounts",
     "tests/host/test_doctor.py::test_healthy",
 ]
-EDITOR = ["tests/browser/test_export.py", "tests/browser/test_run_dialog.py"]
-EDITOR += ["tests/browser/test_field.py::test_the_note_follows_the_field_and_ram"]
+EDITOR = [
+    "tests/browser/test_export.py",
+    "tests/browser/test_field.py::test_the_note_follows_the_field_and_ram",
+    "tests/browser/test_overview.py::test_a_row_a_node_that_follows_unsaved_edits",
+]
 
 HOSTS = {
     # The oldest kfp that Elyra 4.1's own pins admit, and the first kfp-kubernetes with emptyDir.

@@ -1,28 +1,25 @@
 """Other Python environments, kept under build/envs between runs."""
 
-import functools
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
+
+from tests.support.parts import missing
 
 ROOT = Path(__file__).parents[2]
 _UV = [sys.executable, "-m", "uv", "--quiet"]
 
 
-def uv(*args):
-    result = subprocess.run([*_UV, *map(str, args)], capture_output=True, text=True)
+def uv(*args, **options):
+    result = subprocess.run([*_UV, *map(str, args)], capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stderr
     return result.stdout
 
 
-@functools.cache
-def wheel():
-    """Built as for a release: the sdist from the checkout, and the wheel from the sdist."""
-    folder = Path(tempfile.mkdtemp(prefix="elyra-shm-dist-"))
-    uv("build", "--out-dir", folder, ROOT)
-    return next(folder.glob("*.whl"))
+def distribution(pattern):
+    found = next((ROOT / "dist").glob(pattern), None)
+    return found or missing(f"no dist/{pattern}: run `make dist`")
 
 
 def environment(name, *requirements):
@@ -45,5 +42,10 @@ def packages(python):
 
 
 def add_us(python):
-    uv("pip", "install", "--python", python, wheel())
+    uv("pip", "install", "--python", python, distribution("*.whl"))
     return python
+
+
+def command_in(name):
+    path = ROOT / "build" / "envs" / name / "bin" / "elyra-shm"
+    return path if path.exists() else missing(f"no environment {name}: run `make test-cluster`")

@@ -1,7 +1,9 @@
 """A stand-in for the Kubeflow Pipelines API server, which the real kfp.Client talks to."""
 
 import email
+import io
 import json
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
@@ -41,7 +43,7 @@ class _Handler(BaseHTTPRequestHandler):
         if "/upload" in self.path:
             head = f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode()
             part = email.message_from_bytes(head + body).get_payload(0)
-            self.server.uploads.append(part.get_payload(decode=True).decode())
+            self.server.uploads.append(_unpacked(part.get_payload(decode=True)).decode())
         self._reply(_CREATED)
 
     def _reply(self, content):
@@ -54,3 +56,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+
+def _unpacked(upload):
+    if not upload.startswith(b"\x1f\x8b"):
+        return upload
+    with tarfile.open(fileobj=io.BytesIO(upload)) as archive:  # from Elyra 3
+        return archive.extractfile("pipeline.yaml").read()

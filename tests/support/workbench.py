@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import requests
@@ -100,10 +100,11 @@ class Workbench:
 
             def started():
                 assert process.poll() is None, log.read_text()
-                return info.exists() and info.read_text().endswith("}")
+                with suppress(OSError, ValueError):  # not written, or not listening, yet
+                    server = Server(self, json.loads(info.read_text())["url"])
+                    return server.request("GET", "api/status").ok and server
 
-            wait_for(started, seconds=180)
-            yield Server(self, json.loads(info.read_text())["url"], process)
+            yield wait_for(started, seconds=180)
         finally:
             process.terminate()
             try:
@@ -113,8 +114,8 @@ class Workbench:
 
 
 class Server:
-    def __init__(self, workbench, url, process):
-        self.workbench, self.url, self.root, self.process = workbench, url, workbench.root, process
+    def __init__(self, workbench, url):
+        self.workbench, self.url, self.root = workbench, url, workbench.root
 
     def request(self, method, path, **options):
         headers = {"Authorization": f"token {TOKEN}"}

@@ -1,0 +1,86 @@
+"""`elyra-shm doctor --kubeflow-host`."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import time
+from dataclasses import asdict, dataclass, replace
+
+import click
+
+from elyra_shm.cli.output import print_json, print_table
+from elyra_shm.errors import printable
+from elyra_shm.runners.inotify_limits import FIX_PATH, Limit, fix_file, read_limits
+from elyra_shm.runners.inotify_use import User, inotify_use
+
+_TOP_PROCESSES = 5
+_WATCH_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class _Report:
+    ok: bool
+    limits: list[Limit]
+    users: list[User]
+    incomplete: str | None
+    fix: dict[str, str] | None
+
+
+def report_host(*, as_json: bool, watch: bool) -> bool:
+    """Whether the limits are high enough, and will stay so."""
+    report = _read()
+    if watch:
+        with contextlib.suppress(KeyboardInterrupt):
+            while True:
+                click.echo(json.dumps(asdict(report)) if as_json else _watch_line(report))
+                time.sleep(_WATCH_SECONDS)
+                report = _read()
+    if not as_json:
+        _print(report)
+    elif not watch:
+        print_json(asdict(report))
+    return report.ok
+
+
+def _read() -> _Report:
+    users, incomplete = inotify_use()
+    kinds = ("instances", "watches")
+    limits = read_limits({k: max((getattr(u, k) for u in users), default=0) for k in kinds})
+    ok = all(limit.high_enough and limit.survives_reboot for limit in limits)
+    fix = None if ok else {"path": FIX_PATH, "content": fix_file(limits)}
+    users = [replace(user, processes=user.processes[:_TOP_PROCESSES]) for user in users]
+    return _Report(ok, limits, users, incomplete, fix)
+
+
+def _watch_line(report: _Report) -> str:
+    use = ", ".join(
+        f"{n.most_used} of {n.value} {n.name.rpartition('_')[2]}" for n in report.limits
+    )
+    busiest = f" (busiest user: {printable(report.users[0].name)})" if report.users else ""
+    partial = "; some processes are hidden" if report.incomplete else ""
+    return f"{time.strftime('%H:%M:%S')}  {use}{busiest}{partial}"
+
+
+def _print(report: _Report) -> None:
+    def row(limit: Limit) -> tuple[str, ...]:
+        later = "kernel default" if limit.after_reboot is None else limit.after_reboot
+        lasts = "ok" if limit.survives_reboot else "not saved"
+        status = lasts if limit.high_enough else "too low"
+        return tuple(map(str, (limit.name, limit.value, later, limit.most_used, status)))
+
+    header = ("Limit", "Now", "After a reboot", "Most used", "Status")
+    print_table(header, map(row, report.limits))
+    rows = []
+    for user in report.users:
+        rows.append((user.name, str(user.instances), str(user.watches)))
+        rows += [
+            (f"  {p.name} ({p.pid})", str(p.instances), str(p.watches)) for p in user.processes
+        ]
+    click.echo()
+    print_table(("User and top processes", "Instances", "Watches"), rows)
+    if report.incomplete:
+        click.echo(f"\n{report.incomplete}")
+    if report.fix:
+        click.echo(f"\nSave this as {FIX_PATH}, then run `sudo sysctl -p {FIX_PATH}`:\n")
+        click.echo(report.fix["content"], nl=False)

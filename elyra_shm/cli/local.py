@@ -1,0 +1,66 @@
+"""`elyra-shm local`."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from elyra_shm.errors import UserError, quote
+from elyra_shm.files.shapes import text
+from elyra_shm.runners.kfp_local import compiled_pipeline, inputs_of, run_local
+
+
+@click.command("local")
+@click.argument("file", metavar="PIPELINE.yaml")
+@click.option("--default-size", metavar="SIZE", help="Shared memory for tasks that have none.")
+@click.option("--gpus", metavar="COUNT|all", default="0", help="GPUs for tasks that have none.")
+@click.option(
+    "--param",
+    "params",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="A pipeline parameter. Repeatable.",
+)
+def command(file: str, default_size: str | None, gpus: str, params: tuple[str, ...]) -> None:
+    """Run compiled KFP v2 YAML in Docker, with each task's size.
+
+    Each container also gets its task's GPUs and variables. Outputs go to ./local_outputs.
+
+    \b
+    Examples:
+      elyra-shm local training.yaml
+      elyra-shm local training.yaml --default-size 1Gi --gpus all --param epochs=3
+    """
+    inputs = inputs_of(compiled_pipeline(Path(file)).spec) if params else {}
+    arguments: dict[str, object] = {}
+    for name, equals, value in (each.partition("=") for each in params):
+        if not equals:
+            raise UserError(f"--param {quote(name)} needs a value: write NAME=VALUE.")
+        arguments[name] = _typed(name, value, text(inputs, name, "parameterType"))
+    try:
+        run_local(Path(file), arguments, default_size=default_size, gpus=_gpus(gpus))
+    except (RuntimeError, NotImplementedError) as error:
+        raise UserError(click.unstyle(str(error))) from None
+
+
+def _gpus(typed: str) -> int | Literal["all"]:
+    if typed.strip().lower() == "all":
+        return "all"
+    if not typed.strip().isdecimal():
+        raise UserError(f"--gpus takes a count or all, not {quote(typed)}.")
+    return int(typed)
+
+
+def _typed(name: str, value: str, kind: str) -> object:
+    kinds = {"NUMBER_INTEGER": (int,), "NUMBER_DOUBLE": (int, float), "BOOLEAN": (bool,)}
+    wanted = (kinds | {"LIST": (list,), "STRUCT": (dict,)}).get(kind)
+    if not wanted:
+        return value
+    with contextlib.suppress(ValueError, RecursionError):
+        if type(parsed := json.loads(value.lower() if kind == "BOOLEAN" else value)) in wanted:
+            return parsed
+    raise UserError(f"--param {name}: {quote(value)} is not a {wanted[-1].__name__} in JSON.")

@@ -1,0 +1,32 @@
+"""The versions of packages beside us, read without importing them."""
+
+from __future__ import annotations
+
+import re
+from importlib import metadata
+
+_EMPTY_DIR_SINCE = (1, 3)
+
+
+def installed_version(distribution: str) -> str | None:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def release(version: str) -> tuple[int, ...]:
+    """Major and minor; empty for text that is not a version."""
+    match = re.match(r"v?([0-9]{1,9})\.([0-9]{1,9})", version)
+    return (int(match[1]), int(match[2])) if match else ()
+
+
+def kfp_kubernetes_problem() -> str | None:
+    """Why KFP v2's SDK cannot express the mount here."""
+    version = installed_version("kfp-kubernetes") or "none"
+    if release(version) >= _EMPTY_DIR_SINCE:
+        return None
+    return (
+        f"The mount needs kfp-kubernetes 1.3 or later, and {version} is installed. "
+        "Run `pip install 'kfp-kubernetes>=1.3'`."
+    )

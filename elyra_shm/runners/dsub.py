@@ -1,0 +1,95 @@
+"""The installed dsub, with a size for the user's container."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from types import SimpleNamespace
+from typing import Any
+from unittest import mock
+
+from elyra_shm.errors import UserError, quote
+from elyra_shm.files.shapes import scaled
+from elyra_shm.installed import installed_version, release
+from elyra_shm.runners.vetting import docker_settings, vetted
+from elyra_shm.settings import load_settings
+from elyra_shm.size import GIB, LARGEST, Size
+from elyra_shm.step import Stated, Step
+
+_SUPPORTED = (0, 5)
+# Of runner.sh's four `docker run`s, only the user's detaches.
+_USER_DOCKER_RUN = b"docker run \\\n   --detach \\\n"
+
+
+def run_dsub(size: Size | None, arguments: Sequence[str]) -> int:
+    version = installed_version("dsub") or "none"
+    if release(version) != _SUPPORTED:
+        raise UserError(
+            f"This needs dsub 0.5 in the environment of elyra-shm, and {version} is installed. "
+            "Use the [dsub] extra, or install elyra-shm where dsub is."
+        )
+    from dsub.commands import dsub
+    from dsub.providers import provider_base
+
+    stock = provider_base.get_provider
+
+    def get_provider(options: Any, resources: Any, **more: Any) -> Any:
+        option = size and _docker_option(size, options)
+        if not option:
+            return stock(options, resources, **more)
+        if options.provider == "local":
+            return stock(options, _local_resources(resources, option), **more)
+        if options.provider != "google-batch":
+            raise UserError(
+                f"The provider {quote(options.provider)} cannot take a shared memory size. "
+                "Use --provider google-batch or local."
+            )
+        provider = stock(options, resources, **more)
+        if not hasattr(provider, "_create_batch_request"):
+            raise _unknown_dsub()
+        provider._create_batch_request = _sized(provider._create_batch_request, option)
+        return provider
+
+    with mock.patch.object(provider_base, "get_provider", get_provider):
+        return int(dsub.main("dsub", list(arguments)))
+
+
+def _docker_option(size: Size, options: Any) -> str | None:
+    ram = scaled(getattr(options, "min_ram", None), GIB)
+    step = Step(options.name or "job", own=Stated(size, "node"), ram_request=ram)
+    mount = vetted(step, docker_settings(load_settings()))
+    # Docker has no "unlimited", but a tmpfs takes only the memory that is written to it.
+    return f"--shm-size={mount.size.bytes or LARGEST}" if mount else None
+
+
+def _sized(create_request: Callable[..., Any], option: str) -> Callable[..., Any]:
+    def create(*args: Any, **kwargs: Any) -> Any:
+        request = create_request(*args, **kwargs)
+        # dsub's own five runnables, which copy files and logs, start with /bin/bash.
+        containers = [each.container for each in request.job.task_groups[0].task_spec.runnables]
+        users = [each for each in containers if each.entrypoint == "/usr/bin/env"]
+        if len(users) != 1:
+            raise _unknown_dsub()
+        users[0].options = f"{users[0].options} {option}".strip()
+        return request
+
+    return create
+
+
+def _local_resources(resources: Any, option: str) -> object:
+    runner_path = "dsub/providers/local/runner.sh"
+    runner = resources.get_resource(runner_path)
+    if runner.count(_USER_DOCKER_RUN) != 1:
+        raise _unknown_dsub()
+    sized = runner.replace(_USER_DOCKER_RUN, _USER_DOCKER_RUN + f"   {option} \\\n".encode())
+
+    def get_resource(path: str, *args: Any, **kwargs: Any) -> Any:
+        return sized if path == runner_path else resources.get_resource(path, *args, **kwargs)
+
+    return SimpleNamespace(get_resource=get_resource)
+
+
+def _unknown_dsub() -> UserError:
+    return UserError(
+        f"elyra-shm cannot find the user's container in dsub {installed_version('dsub')}, so "
+        "nothing was submitted. Install dsub 0.5.6, or upgrade elyra-shm."
+    )

@@ -1,0 +1,87 @@
+"""Tasks written with the KFP SDK."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from elyra_shm.errors import UserError, quote
+from elyra_shm.files.compiled import memory_amount
+from elyra_shm.files.kfp_v2 import read_task, with_mount
+from elyra_shm.installed import installed_version, kfp_kubernetes_problem, release
+from elyra_shm.runners.vetting import vetted
+from elyra_shm.settings import load_settings
+from elyra_shm.size import Size, lacks_unit
+from elyra_shm.step import SHM_PATH, Mount, Stated, Step, is_shm_path
+
+Task = TypeVar("Task")
+
+
+def set_shared_memory(task: Task, size: Size | str | float) -> Task:
+    """Give a KFP v2 task or a v1 ContainerOp this size at /dev/shm, in place of any earlier one.
+
+    Raises InvalidSize for what is not a size, and ValueError for another error; warnings and
+    hints are Python warnings. Set the task's memory first, to have the size checked against it.
+    """
+    stated = Stated(Size(size), "node", not isinstance(size, Size) and lacks_unit(size))
+    version = installed_version("kfp") or "none"
+    if release(version)[:1] not in ((1,), (2,)):
+        raise UserError(f"kfp 1 or 2 is needed, and {version} is installed. Use the [kfp] extra.")
+    if hasattr(task, "platform_config"):
+        _set_v2(task, stated)
+    elif hasattr(task, "pvolumes"):
+        _set_v1(task, stated)
+    else:
+        raise TypeError(
+            f"Expected a KFP task, not a {type(task).__name__}. Call the component inside a "
+            "pipeline, and pass what it returns."
+        )
+    return task
+
+
+def _mount(step: Step, stated: Stated) -> Mount | None:
+    return vetted(replace(step, own=stated), load_settings(), stacklevel=5)
+
+
+def _set_v2(task: Any, stated: Stated) -> None:
+    if problem := kfp_kubernetes_problem():
+        raise UserError(problem)
+    if getattr(getattr(task, "state", None), "name", None) == "FINAL":
+        raise UserError("This task has already run. Put it in a pipeline, and use run_local.")
+    if task.container_spec is None:
+        raise UserError(f"{quote(task.name)} is not a container. Size the tasks inside it.")
+    limits = task.container_spec.resources
+    resources: dict[str, Any] = {"accelerator": {"count": getattr(limits, "accelerator_count", 0)}}
+    for kind in ("Request", "Limit"):
+        amount = getattr(limits, f"memory_{kind.lower()}", None)
+        resources[f"resourceMemory{kind}" if isinstance(amount, str) else f"memory{kind}"] = amount
+    kubernetes = task.platform_config.get("kubernetes", {})
+    step = read_task(task.name, task.name, {"resources": resources}, kubernetes).step
+    task.platform_config["kubernetes"] = with_mount(kubernetes, _mount(step, stated))
+    if not task.platform_config["kubernetes"]:
+        del task.platform_config["kubernetes"]
+
+
+def _set_v1(op: Any, stated: Stated) -> None:
+    from kubernetes.client import V1EmptyDirVolumeSource, V1Volume
+
+    mounts = op.container.volume_mounts or []
+    empty_dirs = {volume.name for volume in op.volumes if volume.empty_dir is not None}
+    old = [each for each in mounts if is_shm_path(each.mount_path) and each.name in empty_dirs]
+    kept = [each for each in mounts if each not in old]
+    unused = {each.name for each in old} - {each.name for each in kept}
+    unused -= {each.name for sidecar in op.sidecars for each in sidecar.volume_mounts or []}
+    volumes = [volume for volume in op.volumes if volume.name not in unused]
+    request, limit = (
+        memory_amount((getattr(op.container.resources, kind, None) or {}).get("memory"))
+        for kind in ("requests", "limits")
+    )
+    others = [(m.mount_path, m.name) for m in kept] + [("", volume.name) for volume in volumes]
+    step = Step(op.human_name, ram_request=request, ram_limit=limit, volumes=tuple(others))
+    mount = _mount(step, stated)
+    op.volumes, op.container.volume_mounts = volumes, kept or None
+    if old:
+        op.pvolumes.pop(SHM_PATH, None)
+    if mount:
+        source = V1EmptyDirVolumeSource(medium="Memory", size_limit=mount.size.quantity)
+        op.add_pvolumes({SHM_PATH: V1Volume(name=mount.volume_name, empty_dir=source)})

@@ -1,0 +1,63 @@
+import warnings
+
+import pytest
+from kfp import compiler, dsl, kubernetes
+
+from elyra_shm import InvalidSize, Size, set_shared_memory
+from tests.support.pipelines import limits
+
+
+@dsl.container_component
+def job():
+    return dsl.ContainerSpec(image="example/python:3")
+
+
+@pytest.fixture
+def compiled(tmp_path):
+    def compiled(configure):
+        @dsl.pipeline
+        def one_task():
+            configure(job())
+
+        compiler.Compiler().compile(one_task, str(tmp_path / "out.yaml"))
+        return (tmp_path / "out.yaml").read_text()
+
+    return compiled
+
+
+@pytest.mark.parametrize(
+    ("size", "limit"),
+    [("2Gi", "2Gi"), (0.5, "500M"), (Size("1G"), "1G"), ("auto", "auto"), ("off", None)],
+)
+def test_replaces_an_earlier_mount_and_keeps_the_rest(compiled, size, limit):
+    def configure(task):
+        kubernetes.empty_dir_mount(task, "old", "/dev/shm", "Memory", "7Gi")
+        assert set_shared_memory(set_shared_memory(task, "9Gi"), size) is task
+        kubernetes.add_pod_label(task, "team", "vision")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        text = compiled(configure)
+    assert (limits(text), "team: vision" in text) == ({"job": limit}, True)
+
+
+def test_off_leaves_no_trace(compiled):
+    assert compiled(lambda task: set_shared_memory(task, "off")) == compiled(lambda task: task)
+
+
+def test_warnings_point_at_the_callers_line(compiled):
+    with pytest.warns(UserWarning, match="RAM limit of 1 GB") as caught:
+        compiled(lambda task: set_shared_memory(task.set_memory_limit("1G"), "2Gi"))
+    assert caught[0].filename == __file__
+
+
+def test_errors(compiled, monkeypatch):
+    with pytest.raises(InvalidSize):
+        compiled(lambda task: set_shared_memory(task, "banana"))
+    with pytest.raises(ValueError, match="mount-conflict"):
+        compiled(lambda task: set_shared_memory(kubernetes.mount_pvc(task, "data", "/dev/shm"), 1))
+    with pytest.raises(TypeError, match="Expected a KFP task"):
+        set_shared_memory(job, 1)
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "3.0.0")
+    with pytest.raises(ValueError, match="kfp 1 or 2 is needed"):
+        compiled(lambda task: set_shared_memory(task, 1))
