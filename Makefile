@@ -36,6 +36,8 @@ lint: .venv/ready
 dist: .venv/ready
 	rm -rf dist
 	$(BIN)/uv build --quiet --python $(BIN)/python
+	@tar tzf dist/*.tar.gz | grep -q labextension/dist/ || \
+		echo "warning: no labextension in dist/; it needs npm and Node 20 or later"
 
 # uv, because pip needs minutes for Elyra's 250 packages.
 .venv/ready: pyproject.toml $(LABEXTENSION)

@@ -58,7 +58,7 @@ def passes(job: Job, cap: int) -> bool:
             raise _OutOfRoom
 
     try:
-        return run_job(job, cap, 120, give_up_early).exit_code == 0
+        return run_job(job, cap, give_up_early, timeout=120).exit_code == 0
     except _OutOfRoom:
         return False
 

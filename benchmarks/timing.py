@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -44,6 +45,8 @@ def run(command: Sequence[object], cwd: Path, env: Mapping[str, str] = os.enviro
 def medians(
     commands: Sequence[Sequence[object]], cwd: Path, env: Mapping[str, str], rounds: int = 3
 ) -> list[Cost]:
+    # As pip does on install; a checkout would otherwise compile itself on each run.
+    compileall.compile_dir(Path(__file__).parents[1] / "elyra_shm", quiet=1)
     turns = [[run(command, cwd, env) for command in commands] for _ in range(rounds)]
     return [
         Cost(

@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_core.paths import jupyter_config_path
-from traitlets import Bool, TraitError, TraitType
-from traitlets.config import Configurable
-from traitlets.config.loader import JSONFileConfigLoader, PyFileConfigLoader
+from traitlets import Bool, HasTraits, TraitError, TraitType
 
 from elyra_shm.errors import UserError, quote
 from elyra_shm.size import InvalidSize, Size
@@ -42,7 +40,7 @@ class _Switch(Bool):  # type: ignore[type-arg]
         return switch
 
 
-class SharedMemory(Configurable):
+class SharedMemory(HasTraits):
     """What an admin decides for every pipeline of a site."""
 
     default_size = _SizeTrait(
@@ -110,12 +108,12 @@ def _file_values() -> Iterator[tuple[str, str, object]]:
 
 
 def _read_section(path: Path) -> dict[str, Any]:
-    loader = PyFileConfigLoader if path.suffix == ".py" else _JsonLoader
     try:
-        config = loader(path.name, path=str(path.parent)).load_config()
+        config = _run_config(path) if path.suffix == ".py" else json.loads(path.read_bytes())
         section = dict(config.pop("SharedMemory", {}))
     except Exception as error:  # a .py file is a program, and can raise anything
         raise InvalidSetting(f"{path} cannot be loaded: {error}. Fix or remove it.") from None
+    config.pop("version", None)  # Jupyter's JSON files may state their format
     if config:
         raise InvalidSetting(
             f"{path}: {quote(next(iter(config)))} is unknown. Settings go under SharedMemory."
@@ -123,7 +121,8 @@ def _read_section(path: Path) -> dict[str, Any]:
     return section
 
 
-class _JsonLoader(JSONFileConfigLoader):
-    def _read_file_as_dict(self) -> Any:
-        # From bytes, json accepts the BOM and UTF-16 that Windows editors write.
-        return json.loads(Path(self.full_filename or "").read_bytes())
+def _run_config(path: Path) -> dict[str, Any]:
+    # Imported here, as it would slow every `elyra-shm show`.
+    from traitlets.config.loader import PyFileConfigLoader
+
+    return PyFileConfigLoader(path.name, path=str(path.parent)).load_config()

@@ -31,6 +31,7 @@ def private_jupyter(home: Path) -> dict[str, str]:
         "JUPYTER_DATA_DIR": home / "data",
         "JUPYTER_RUNTIME_DIR": home / "runtime",
         "IPYTHONDIR": home / "ipython",
+        "TMPDIR": home / "tmp",  # Elyra's /tmp/elyra belongs to whoever exported first
     }
     for folder in folders.values():
         folder.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,9 @@ import importlib
 import io
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import click
 
@@ -30,15 +33,27 @@ class _Commands(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")  # a label may not fit the terminal's encoding
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # libraries' warnings are for their programmers
-                warnings.simplefilter("always", FindingWarning)
-                warnings.showwarning = lambda text, *_, **__: click.echo(
-                    f"warning: {text}", err=True
-                )
+            with _plain_findings():
                 return super().invoke(ctx)
         except UserError as error:
             raise click.ClickException(str(error)) from None
+
+
+@contextmanager
+def _plain_findings() -> Iterator[None]:
+    """Runners report findings as Python warnings, whose file and line mean nothing here."""
+    show_others = warnings.showwarning
+
+    def show(message: Warning | str, *details: Any, **more: Any) -> None:
+        if isinstance(message, FindingWarning):
+            click.echo(f"warning: {message}", err=True)
+        else:
+            show_others(message, *details, **more)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", FindingWarning)
+        warnings.showwarning = show
+        yield
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

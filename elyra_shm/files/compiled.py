@@ -40,6 +40,8 @@ class CompiledPipeline(ABC):
         """The new text and the steps that it resizes, for sizes by step index or one for all."""
         if self._text.lstrip().startswith("{"):
             raise BadContent("compiled JSON is read only. Compile it to a .yaml file instead.")
+        if not self._tasks:
+            raise BadContent("it has no step that runs a container, so there is nothing to size.")
         steps = [task.step for task in self._tasks]
         if isinstance(sizes, str):
             default = read_stated(sizes, "pipeline")

@@ -7,7 +7,6 @@ import contextlib
 import errno
 import os
 import shutil
-import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -82,7 +81,7 @@ def _replace(target: Path, data: bytes) -> None:
     exists = target.exists()
     if exists and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, "the file is read-only")
-    draft = target.with_name(f".elyra-shm-{uuid.uuid4().hex}")
+    draft = target.with_name(f".elyra-shm-{os.urandom(8).hex()}")
     try:
         with draft.open("xb") as file:
             # Before any data: exported pipelines hold storage credentials.

@@ -84,6 +84,12 @@ def read_task(name: str, task_id: str, container: Json, kubernetes: Json) -> Tas
     resources = mapping(container, "resources")
     accelerator = mapping(resources, "accelerator")
     empty_dirs = records(kubernetes, "emptyDirMounts")
+    # KFP reads these spellings too, and would get the mount twice if we passed over them.
+    if "empty_dir_mounts" in kubernetes or any("_" in str(key) for d in empty_dirs for key in d):
+        raise BadContent(
+            f"the step {quote(name)} spells its mount with underscores. Write emptyDirMounts, "
+            "mountPath, volumeName and sizeLimit, as KFP does."
+        )
     volumes = [
         (text(claim, "mountPath"), _claim(claim)) for claim in records(kubernetes, "pvcMount")
     ]

@@ -113,14 +113,18 @@ class Measurer:
             result.advice = _rounded(2 * trial.run.room)  # each try costs a whole run
         result.advice = None
 
+    def _run(self, cap: int | None, timeout: float | None) -> Run:
+        # Whoever gives a time-out has said how long to wait.
+        return run_job(self._job, cap, self._watch, timeout=timeout, end_stalls=not self._timeout)
+
     def _run_uncapped(self) -> Trial:
         if self._uncapped is None:
-            run = run_job(self._job, None, self._timeout, self._watch)
+            run = self._run(None, self._timeout)
             self._uncapped = _trial(run, _plainly_lacked_shm(run))
         return self._uncapped
 
     def _run_capped(self, size: Size, timeout: float | None) -> Trial:
-        run = run_job(self._job, size.bytes, timeout, self._watch)
+        run = self._run(size.bytes, timeout)
         lacked_shm = _plainly_lacked_shm(run)
         if run.exit_code != 0 and not lacked_shm and (run.has_symptom or run.nearly_filled):
             # A full disk looks the same. If the job passes with no cap, the cap was the cause.
@@ -137,9 +141,7 @@ def require_caps(option: str) -> None:
 
 
 def _plainly_lacked_shm(run: Run) -> bool:
-    # With no cap of ours and room to spare, a message that blames shm has guessed wrong.
-    blamed = run.blames_shm and bool(run.cap or private_shm_problem())
-    return blamed or (run.has_symptom and run.nearly_filled)
+    return run.blames_shm or (run.has_symptom and run.nearly_filled)
 
 
 def _trial(run: Run, lacked_shm: bool) -> Trial:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 import re
 import selectors
@@ -22,15 +23,17 @@ from elyra_shm.size import MIB
 
 _KEPT_OUTPUT_BYTES = 16_384
 _SHOWN_LINES = 12
-#: With no time-out given, a job counts as hung once it has blamed shm and then stood still so long.
+#: A job has stalled once it has blamed shared memory and then stood still for this long.
 STALL_SECONDS = 30
 
+# PyTorch also says "unable to allocate shared memory" when it runs out of file descriptors.
 _BLAMES_SHM = re.compile(
-    rb"unable to allocate shared memory|(insufficient|out of) shared memory"
-    rb"|unable to write to file </torch_|Error while creating shared memory segment"
-    rb"|No space left on device[^\n]{0,20}/dev/shm|/dev/shm[^\n]{0,200}No space left on device"
+    rb"(shared memory|</torch_|/dev/shm)[^\n]{0,200}No space left on device"
+    rb"|No space left on device[^\n]{0,20}/dev/shm"
 )
-_SYMPTOM = re.compile(rb"No space left on device|Bus error|SIGBUS")
+_SYMPTOM = re.compile(
+    rb"No space left on device|Bus error|SIGBUS|(insufficient|out of) shared memory"
+)
 
 
 @dataclass
@@ -82,7 +85,9 @@ def private_shm_problem() -> str | None:
         return os.read(report, 4096).decode().removeprefix("error ").strip() or None
 
 
-def run_job(job: Job, cap: int | None, timeout: float | None, watch: Watcher) -> Run:
+def run_job(
+    job: Job, cap: int | None, watch: Watcher, *, timeout: float | None, end_stalls: bool = False
+) -> Run:
     """Under a cap; or with all the room that there is, in the shared /dev/shm if need be."""
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     size = cap or (0 if private_shm_problem() else memory)
@@ -102,8 +107,8 @@ def run_job(job: Job, cap: int | None, timeout: float | None, watch: Watcher) ->
                     watch(run)
                 if key.fd == output or run.curve.latest != used:
                     last_change = run.seconds
-            stalled = run.blames_shm and run.seconds - last_change > STALL_SECONDS
-            if run.exit_code is None and (run.seconds > timeout if timeout else stalled):
+            stalled = end_stalls and run.blames_shm and run.seconds - last_change > STALL_SECONDS
+            if run.exit_code is None and (stalled or run.seconds > (timeout or math.inf)):
                 break
     return run
 

@@ -1,4 +1,4 @@
-"""The Jupyter server extension: the routes that the labextension asks, and nobody else."""
+"""The Jupyter server extension: the routes that the labextension asks."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ import pytest
 
 from elyra_shm.files.disk import MAX_FILE_BYTES
 from tests.support import cli
-from tests.support.compiled import ARGO, KFP
+from tests.support.compiled import ARGO, KFP, kfp_with
 from tests.support.parts import program
 from tests.support.pipelines import node, pipeline, save
 
@@ -29,6 +29,7 @@ BAD = {
     "script.py": ("def f(x: int):\n  return {", "not an Elyra .pipeline"),
     "cut.yaml": (KFP[: KFP.index("root:")], "cut short"),
     "cut-argo.yaml": (ARGO[: ARGO.index("  - name: train")], "cut short"),
+    "snake.yaml": (kfp_with(empty_dir_mounts=[]), "Write emptyDirMounts"),
     "tabs.yaml": ("a:\n\tb: 1", "not valid YAML at line 2"),
     "tag.yaml": ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
     "misfit.yaml": ("a: !!bool maybe", "not valid YAML"),

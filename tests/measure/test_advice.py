@@ -71,8 +71,13 @@ def test_try(script):
 
 @pytest.mark.parametrize(
     "failure",
-    ["raise ValueError('bad label')", "open('/dev/full', 'wb', 0).write(b'x')"],
-    ids=["bug", "full-disk"],
+    [
+        "raise ValueError('bad label')",
+        "open('/dev/full', 'wb', 0).write(b'x')",
+        "raise RuntimeError('unable to allocate shared memory(shm): Too many open files (24)')",
+        "raise RuntimeError('CUDA kernel is out of shared memory')",
+    ],
+    ids=["bug", "full-disk", "descriptors", "gpu"],
 )
 def test_another_failure_is_never_answered_with_a_size(script, failure):
     job = script(f"open('/dev/shm/some', 'wb').write(bytes(30 << 20))\n{failure}")
