@@ -1,0 +1,92 @@
+"""The docs' examples run, and their links and tables are true."""
+
+import doctest
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+import elyra_shm.size
+from elyra_shm import Size
+from elyra_shm.cli.main import main
+from elyra_shm.host.hook import _PATCHES
+from elyra_shm.settings import load_settings
+from tests.support import cli
+from tests.support.parts import needs_namespaces
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+
+
+def blocks(language, pages=PAGES):
+    texts = [PAGES[name].read_text() for name in pages]
+    return [code for text in texts for code in re.findall(rf"```{language}\n(.*?)```", text, re.S)]
+
+
+@pytest.fixture
+def example(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "training", tmp_path / "training"))
+
+
+@pytest.mark.parametrize("block", blocks("console"), ids=lambda block: block.split()[2])
+def test_console_sessions(block, example):
+    command, expected = block.removeprefix("$ ").split("\n", 1)
+    if " measure " in command:
+        needs_namespaces()
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    printed = subprocess.check_output(command, shell=True, text=True, env=env)
+    assert doctest.OutputChecker().check_output(expected, printed, doctest.ELLIPSIS), printed
+
+
+@pytest.mark.parametrize(
+    "line", re.findall(r"elyra-shm (.*)", "".join(blocks("sh")).replace("\\\n", ""))
+)
+def test_commands_that_need_a_real_job_at_least_parse(line):
+    name, *arguments = shlex.split(line, comments=True)
+    command = main.get_command(click.Context(main), name)
+    assert command.make_context(name, arguments).args == []
+
+
+def test_python_sessions():
+    session = doctest.DocTestParser().get_doctest("".join(blocks("pycon")), {}, "docs", None, 0)
+    for failed, attempted in (
+        doctest.DocTestRunner().run(session),
+        doctest.testmod(elyra_shm.size),
+    ):
+        assert (failed, attempted > 0) == (0, True)
+
+
+def test_the_sdk_example(example):
+    Path("sdk.py").write_text(*blocks("python", ["beyond-elyra.md"]))
+    subprocess.run([sys.executable, "sdk.py"], check=True)
+    assert cli.quantities("training.yaml") == {"train": "2Gi"}
+
+
+def test_the_settings_example(site):
+    (site / "jupyter_elyra_shm_config.py").write_text(*blocks("python", ["admins.md"]))
+    assert load_settings().max_size == Size("16Gi")
+
+
+def test_the_size_table():
+    rows = re.findall(r"^\| `(.+?)` \|.*\| `(.+)` \|$", PAGES["sizes.md"].read_text(), re.M)
+    assert rows
+    assert [(typed, Size(typed).quantity) for typed, _ in rows] == rows
+
+
+def test_every_patch_is_explained():
+    page = PAGES["contributing.md"].read_text()
+    assert [name for name, _ in _PATCHES if f"`{name.partition('.')[2]}`" not in page] == []
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links(name):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[name].read_text()):
+        text = (PAGES[name].parent / (target or name)).read_text()
+        headings = [h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", text, re.M)]
+        assert not anchor or anchor in headings
