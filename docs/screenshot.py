@@ -26,7 +26,7 @@ def main() -> None:
             for theme in ("Light", "Dark"):
                 workbench.set_lab_setting("themes", theme=f"JupyterLab {theme}")
                 editor = Editor(browser, server)
-                editor.page.set_viewport_size({"width": 1200, "height": 820})
+                editor.page.set_viewport_size({"width": 1200, "height": 860})
                 editor.open(document, "training.pipeline")
                 editor.page.keyboard.press("Control+b")  # hides the file browser
                 editor.select("train")

@@ -46,9 +46,15 @@ class KfpPipeline(CompiledPipeline):
         spec, *rest = documents
         if not mapping(spec, "root", "dag") or "schemaVersion" not in spec:
             raise BadContent("it seems cut short: it lacks root or schemaVersion. Export it again.")
-        if len(rest) > 1 or (rest and not (isinstance(rest[0], dict) and "platforms" in rest[0])):
+        if [list(mapping(document)) for document in rest] not in ([], [["platforms"]]):
             raise BadContent("only a platform document may follow the pipeline. Export it again.")
         settings = mapping(rest[0], *_PLATFORM_EXECUTORS) if rest else {}
+        for label in settings:
+            if records(settings, label, "emptyDirMounts") and not mapping(spec, *_EXECUTORS, label):
+                raise BadContent(
+                    f"it has a mount for {quote(label)}, which no step would get. Use a name from "
+                    "the pipeline's deploymentSpec.executors."
+                )
         return [
             read_task(
                 text(leaf.task, "taskInfo", "name") or leaf.id,
@@ -143,9 +149,11 @@ def _leaves(spec: Json) -> list[_Leaf]:
     for owner, component in [("", spec["root"]), *components.items()]:
         for name, task in mapping(component, "dag", "tasks").items():
             called = mapping(components, dig(task, "componentRef", "name"))
-            if not called:
-                raise BadContent(f"the task {quote(name)} has no component. Export it again.")
             label = text(called, "executorLabel")
+            if "dag" not in called and not mapping(spec, *_EXECUTORS, label):
+                raise BadContent(
+                    f"the task {quote(name)} has no component or no executor. Export it again."
+                )
             container = mapping(spec, *_EXECUTORS, label, "container")
             # KFP's driver does the work of argostub images, such as CreatePVC, with no pod.
             if container and not text(container, "image").startswith("argostub/"):

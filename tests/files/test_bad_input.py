@@ -8,7 +8,7 @@ import pytest
 
 from elyra_shm.files.disk import MAX_FILE_BYTES
 from tests.support import cli
-from tests.support.compiled import ARGO, KFP, kfp_with
+from tests.support.compiled import ARGO, KFP, kfp_with, shm
 from tests.support.parts import program
 from tests.support.pipelines import node, pipeline, save
 
@@ -30,6 +30,12 @@ BAD = {
     "cut.yaml": (KFP[: KFP.index("root:")], "cut short"),
     "cut-argo.yaml": (ARGO[: ARGO.index("  - name: train")], "cut short"),
     "snake.yaml": (kfp_with(empty_dir_mounts=[]), "Write emptyDirMounts"),
+    "stray.yaml": (kfp_with() + "emptyDirMounts: []", "only a platform document"),
+    "no-executor.yaml": (KFP.replace("Label: exec-shared", "Label: typo"), "no executor"),
+    "no-step.yaml": (
+        kfp_with(emptyDirMounts=[shm()]).replace("        exec-shared:", "        typo:"),
+        "'typo', which no step would get",
+    ),
     "tabs.yaml": ("a:\n\tb: 1", "not valid YAML at line 2"),
     "tag.yaml": ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
     "misfit.yaml": ("a: !!bool maybe", "not valid YAML"),
