@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import nbformat
@@ -15,6 +17,7 @@ from elyra_shm.measure.run import Run, run_job
 from elyra_shm.size import MIB
 from tests.support.jobs import holding
 
+EXAMPLE = Path(__file__).parents[1] / "examples" / "training"
 REPEATS = 3
 PRELUDE = """
 import time, torch
@@ -82,7 +85,9 @@ def write_jobs(folder: Path) -> dict[str, Job]:
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
     paths["a notebook, batch 48, 2 workers"] = folder / "job.ipynb"
     nbformat.write(notebook, folder / "job.ipynb")
-    return {name: file_job(path) for name, path in paths.items()}
+    jobs = {name: file_job(path) for name, path in paths.items()}
+    subprocess.run([sys.executable, EXAMPLE / "prepare.py"], cwd=folder, check=True)
+    return jobs | {"the example's train.py": replace(file_job(EXAMPLE / "train.py"), folder=folder)}
 
 
 def main() -> bool:

@@ -15,7 +15,7 @@ from elyra_shm.size import CONTAINER_DEFAULT, LARGEST, Size
 Outcome = Literal["ok", "out-of-shm", "hung", "failed"]
 
 # Sampling misses short peaks, and a loader's queue is not equally full on every run.
-_HEADROOM = 1.3
+_HEADROOM = 1.5
 _MOST_RAISES = 6
 
 

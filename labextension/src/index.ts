@@ -12,6 +12,10 @@ const COMMAND = 'elyra-shm:overview';
 const TITLE = 'Shared memory';
 
 function activate(app: JupyterFrontEnd, palette: ICommandPalette | null): void {
+  // JupyterLab 3 loads us too, and lacks what we use. Elyra 3's editor must keep working there.
+  if (parseInt(app.version, 10) < 4) {
+    return;
+  }
   const editors = new Map<unknown, Editor>();
   const overviews = new Map<Editor, MainAreaWidget>();
 

@@ -25,7 +25,7 @@ HOSTS = {
     "elyra-4.1-oldest-kfp": (["elyra==4.1.1", "kfp==2.13.0", "kfp-kubernetes==1.3.0"], []),
     "odh-4.3": (["odh-elyra==4.3.3"], []),
     "odh-5.0-newest-kfp": (["odh-elyra==5.0.3", "kfp==2.18.2", "kfp-kubernetes==2.18.2"], EDITOR),
-    "elyra-3.15": (["elyra==3.15.0"], []),
+    "elyra-3.15": (["elyra==3.15.0"], ["tests/browser/test_export.py"]),
 }
 
 

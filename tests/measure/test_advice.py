@@ -31,7 +31,7 @@ list(torch.utils.data.DataLoader(data, batch_size=None, num_workers=1, collate_f
 @given(st.integers(50 * MIB, 2**44))
 def test_advice_is_round_and_has_bounded_headroom(peak):
     count = advise(peak).bytes
-    assert 1.29 * peak < count < 1.63 * peak
+    assert 1.5 * peak <= count < 1.88 * peak
     assert len(f"{count:b}".rstrip("0")) <= 3
 
 
