@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from typing import Literal
 
@@ -79,7 +79,9 @@ def resolve(step: Step, settings: SharedMemory) -> Resolution:
             return Resolution(stated, None)
         if size.is_auto and settings.max_size:
             size = settings.max_size
-    return Resolution(stated, Mount(_free_volume_name(step), size))
+    # A claim's name becomes its volume's name, and Kubernetes refuses two volumes of one name.
+    volume_name = free_name("elyra-shm", {name for _, name in step.volumes})
+    return Resolution(stated, Mount(volume_name, size))
 
 
 def read_stated(stored: object, source: Source) -> Stated | None:
@@ -96,8 +98,7 @@ def is_shm_path(path: object) -> bool:
     return isinstance(path, str) and posixpath.normpath("/" + path.strip().lstrip("/")) == SHM_PATH
 
 
-def _free_volume_name(step: Step) -> str:
-    # A claim's name becomes its volume's name, and Kubernetes refuses two volumes of one name.
-    names = itertools.chain(["elyra-shm"], (f"elyra-shm-{n}" for n in itertools.count(2)))
-    taken = {name for _, name in step.volumes}
-    return next(name for name in names if name not in taken)
+def free_name(name: str, taken: Container[str]) -> str:
+    """The name itself, or else the first of NAME-2, NAME-3 and so on that is not taken."""
+    numbered = (f"{name}-{number}" for number in itertools.count(2))
+    return next(each for each in itertools.chain([name], numbered) if each not in taken)

@@ -9,9 +9,10 @@ from elyra_shm.errors import UserError, quote
 from elyra_shm.files.compiled import memory_amount
 from elyra_shm.files.kfp_v2 import read_task, with_mount
 from elyra_shm.installed import installed_version, kfp_kubernetes_problem, release
+from elyra_shm.runners.kfp_nesting import protect_nested_pipelines
 from elyra_shm.runners.vetting import vetted
 from elyra_shm.settings import load_settings
-from elyra_shm.size import Size, lacks_unit
+from elyra_shm.size import InvalidSize, Size, lacks_unit
 from elyra_shm.step import SHM_PATH, Mount, Stated, Step, is_shm_path
 
 Task = TypeVar("Task")
@@ -23,6 +24,8 @@ def set_shared_memory(task: Task, size: Size | str | float) -> Task:
     Raises InvalidSize for what is not a size, and ValueError for another error; warnings and
     hints are Python warnings. Set the task's memory first, to have the size checked against it.
     """
+    if type(size).__module__.startswith("kfp."):
+        raise InvalidSize("KFP fixes the size on compiling, so it cannot be a pipeline parameter.")
     stated = Stated(Size(size), "node", not isinstance(size, Size) and lacks_unit(size))
     version = installed_version("kfp") or "none"
     if release(version)[:1] not in ((1,), (2,)):
@@ -50,6 +53,7 @@ def _set_v2(task: Any, stated: Stated) -> None:
         raise UserError("This task has already run. Put it in a pipeline, and use run_local.")
     if task.container_spec is None:
         raise UserError(f"{quote(task.name)} is not a container. Size the tasks inside it.")
+    protect_nested_pipelines()
     limits = task.container_spec.resources
     resources: dict[str, Any] = {"accelerator": {"count": getattr(limits, "accelerator_count", 0)}}
     for kind in ("Request", "Limit"):

@@ -61,3 +61,28 @@ def test_errors(compiled, monkeypatch):
     monkeypatch.setattr("importlib.metadata.version", lambda name: "3.0.0")
     with pytest.raises(ValueError, match="kfp 1 or 2 is needed"):
         compiled(lambda task: set_shared_memory(task, 1))
+
+
+def test_nested_pipelines_keep_each_size_on_its_task(tmp_path):
+    @dsl.pipeline
+    def inner():
+        job().set_display_name("none")
+        for size in ("2Gi", "3Gi", "4Gi", "5Gi"):
+            set_shared_memory(job().set_display_name(size), size)
+
+    @dsl.pipeline
+    def outer():
+        set_shared_memory(job().set_display_name("1Gi"), "1Gi")
+        inner()
+
+    compiler.Compiler().compile(outer, str(tmp_path / "out.yaml"))
+    expected = {f"{n}Gi": f"{n}Gi" for n in range(1, 6)} | {"none": None}
+    assert limits((tmp_path / "out.yaml").read_text()) == expected
+
+
+def test_a_size_cannot_be_a_pipeline_parameter():
+    def sized(size: str):
+        set_shared_memory(job(), size)
+
+    with pytest.raises(InvalidSize, match="pipeline parameter"):
+        dsl.pipeline(sized)
