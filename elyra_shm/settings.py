@@ -93,6 +93,8 @@ def _check_maximum(settings: SharedMemory, origins: dict[str, str]) -> None:
 def _environment_values() -> Iterator[tuple[str, str, object]]:
     for name, trait in SharedMemory.class_traits(config=True).items():
         variable = trait.metadata["env"]
+        if (guess := f"ELYRA_SHM_{name.upper()}") != variable and guess in os.environ:
+            raise InvalidSetting(f"{guess}: there is no such variable. Use {variable}.")
         if os.environ.get(variable, "").strip():
             yield variable, name, os.environ[variable]
 

@@ -36,6 +36,7 @@ def test_the_environment_beats_json_beats_python_beats_later_folders(site, tmp_p
     ("environment", "message"),
     [
         ({"ELYRA_SHM_DEFAULT": "lots"}, "ELYRA_SHM_DEFAULT: 'lots' is not a size"),
+        ({"ELYRA_SHM_MAX_SIZE": "1"}, "Use ELYRA_SHM_MAX"),
         ({"ELYRA_SHM_MAX": "auto"}, "ELYRA_SHM_MAX: the maximum must be an amount"),
         ({"ELYRA_SHM_STRICT": "maybe"}, "ELYRA_SHM_STRICT: 'maybe' is neither true nor false"),
         ({"ELYRA_SHM_DEFAULT": "2", "ELYRA_SHM_MAX": "1"}, "above the maximum"),

@@ -22,9 +22,10 @@ from elyra_shm.measure.advice import Measurement, Measurer, require_caps
 from elyra_shm.measure.jobs import RUNNABLE, Job, file_job, node_job, running_order
 from elyra_shm.measure.plot import plot
 from elyra_shm.measure.run import private_shm_problem
-from elyra_shm.settings import load_settings
-from elyra_shm.size import Size, spelling
-from elyra_shm.step import Stated, Step
+from elyra_shm.report import outcome
+from elyra_shm.settings import SharedMemory, load_settings
+from elyra_shm.size import Size, lacks_unit, spelling
+from elyra_shm.step import Stated, Step, resolve
 
 Target = tuple[Job, Step | None]
 
@@ -57,7 +58,8 @@ def command(
 ) -> None:
     """Run a job, and advise how much shared memory it needs.
 
-    TARGET is a script, a notebook, a .pipeline, or any command after `--`. Exits 1 if there is no
+    TARGET is a script, a notebook, a .pipeline, or any command after `--`, where a script
+    with arguments goes too. Exits 1 if there is no
     advice, or --verify could not confirm it.
 
     \b
@@ -81,7 +83,7 @@ def command(
     targets = _pipeline_targets(path, nodes) if is_pipeline else [(_job(target), None)]
 
     results: list[Measurement] = []
-    advice: dict[str, str] = {}
+    advice: list[tuple[Step, Size]] = []
     for job, step in targets:
         with progress(job.name) as watch:
             measurer = Measurer(job, timeout, watch)
@@ -94,9 +96,9 @@ def command(
         results.append(result)
         if not _succeeded(result, verify):
             break  # later nodes need this one's files
-        if step and result.advice:
-            advice[step.id] = spelling(result.advice)
-            sized = replace(step, own=Stated(result.advice, "node"))
+        if step and (size := result.size_to_store):
+            advice.append((step, size))
+            sized = replace(step, own=Stated(size, "node"))
             print_findings(step.name, check(sized, settings), err=as_json)
 
     if skipped := [quote(job.name) for job, _ in targets[len(results) :]]:
@@ -104,13 +106,25 @@ def command(
     if as_json:
         reports = [result.to_json() for result in results]
         print_json({"jobs": reports} if is_pipeline and len(nodes) != 1 else reports[0])
-    if write and advice:
-        pipeline = open_pipeline(path)  # again, as the user may have edited it since
-        pipeline.resize({pipeline.find(key): size for key, size in advice.items()}, settings)
-        click.echo(f"Saved the advice in {printable(str(path))}.", err=as_json)
+    if write:
+        click.echo(_store(path, advice, settings), err=as_json)
     if plot_file:
         write_atomically(Path(plot_file), plot(results).encode())
     sys.exit(int(not _succeeded(results[-1], verify)))
+
+
+def _store(path: Path, advice: list[tuple[Step, Size]], settings: SharedMemory) -> str:
+    if not advice:
+        return "There is no size to save."
+    pipeline = open_pipeline(path)  # again, as the user may have edited it since
+    sizes = {pipeline.find(f"id={step.id}"): spelling(size) for step, size in advice}
+    before = [pipeline.content.steps[index] for index in sizes]
+    pipeline.resize(sizes, settings)
+    changes = [
+        f"  {printable(step.name)}: {outcome(resolve(step, settings))} -> {size}"
+        for step, size in zip(before, sizes.values(), strict=True)
+    ]
+    return "\n".join([f"Saved in {printable(str(path))}:", *changes])
 
 
 def _succeeded(result: Measurement, verify: bool) -> bool:
@@ -123,7 +137,10 @@ def _caps(text: str) -> list[Size]:
             f"--try {quote(text)} is ambiguous: the comma could be a decimal one. "
             "Give each size a unit, and write decimals with a point: 1.5gb,2gb."
         )
-    sizes = [Size(part) for part in text.strip(", ").split(",")]
+    parts = text.strip(", ").split(",")
+    sizes = [Size(part) for part in parts]
+    if any(map(lacks_unit, parts)):
+        click.echo("warning: --try has a bare number, which means GB.", err=True)
     if any(size.bytes is None for size in sizes):
         raise UserError("--try takes amounts, such as 512mb,1gb; auto and off are no caps.")
     return sizes
@@ -132,6 +149,8 @@ def _caps(text: str) -> list[Size]:
 def _job(target: tuple[str, ...]) -> Job:
     if Path(target[0]).suffix.lower() in RUNNABLE:
         return file_job(Path(target[0]), target[1:])
+    if Path(target[0]).suffix.lower() in (".yaml", ".yml", ".pipeline"):
+        raise UserError(f"{target[0]}: of pipelines, give one .pipeline file, and nothing more.")
     return Job(shlex.join(target), target)
 
 

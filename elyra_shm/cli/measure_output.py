@@ -61,6 +61,6 @@ def print_result(result: Measurement) -> None:
     uncapped = [] if result.basis.run.cap else [result.basis]
     for trial in uncapped + result.trials:
         if trial.outcome != "ok" and not (trial.lacked_shm and trial.run.cap):
-            where = f"Under {trial.size.quantity}" if trial.run.cap else "With no cap"
-            click.echo(f"\n{where}, {ending(trial)}. Its last output:")
+            where = f"Under {trial.size.quantity}, {ending(trial)}. " if trial.run.cap else ""
+            click.echo(f"\n{where}Its last output:")
             click.echo("\n".join(f"  {line}" for line in trial.run.last_lines or ["(none)"]))

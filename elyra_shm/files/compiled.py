@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any
 
 from elyra_shm.errors import quote
 from elyra_shm.files.disk import BadContent
-from elyra_shm.files.shapes import Json
+from elyra_shm.files.shapes import Json, text
 from elyra_shm.files.yaml_edit import rewrite, unshared
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import InvalidSize, Size, from_kubernetes, kubernetes_amount
@@ -17,6 +18,8 @@ from elyra_shm.step import SHM_PATH, Mount, Stated, Step, read_stated, resolve
 
 #: The annotation in which Elyra records a node's file.
 FILE_ANNOTATION = "elyra/node-file-name"
+
+_VOLUME_NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,8 @@ class Task:
 
 
 class CompiledPipeline(ABC):
-    def __init__(self, text: str, documents: list[Any]) -> None:
-        self._text = text
+    def __init__(self, source: str, documents: list[Any]) -> None:
+        self._text = source
         self._documents = documents
         self._tasks = self._read_tasks(documents)
         self.steps = [_as_compiled(task) for task in self._tasks]
@@ -43,11 +46,15 @@ class CompiledPipeline(ABC):
         if not self._tasks:
             raise BadContent("it has no step that runs a container, so there is nothing to size.")
         steps = [task.step for task in self._tasks]
-        if isinstance(sizes, str):
-            default = read_stated(sizes, "pipeline")
-            wanted = {i: replace(step, pipeline_default=default) for i, step in enumerate(steps)}
-        else:
-            wanted = {i: replace(steps[i], own=read_stated(t, "node")) for i, t in sizes.items()}
+        typed = dict.fromkeys(range(len(steps)), sizes) if isinstance(sizes, str) else sizes
+        # One size for all yields to a step's data volume, as a default does, unless all have one.
+        yields = isinstance(sizes, str) and any(step.volume_at_shm is None for step in steps)
+        wanted = {
+            index: replace(steps[index], pipeline_default=read_stated(size, "pipeline"))
+            if yields and steps[index].volume_at_shm is not None
+            else replace(steps[index], own=read_stated(size, "node"))
+            for index, size in typed.items()
+        }
         documents = unshared(self._documents)
         self._mount(documents, {i: resolve(step, settings).mount for i, step in wanted.items()})
         return rewrite(self._text, self._documents, documents), list(wanted.values())
@@ -84,14 +91,22 @@ def _as_compiled(task: Task) -> Step:
         return step
     first, *others = task.empty_dirs
     step = replace(step, volumes=step.volumes + tuple((SHM_PATH, "emptyDir") for _ in others))
-    medium = first.get("medium")
-    if not medium:
+    if not first.get("medium"):
         step = replace(step, caveat="its emptyDir lacks `medium: Memory`, so it is on disk.")
-    value: Size | InvalidSize
     try:
-        value = from_kubernetes(first.get("sizeLimit"))
+        return replace(step, own=Stated(_size_of(first), "node"))
     except InvalidSize as error:
-        value = error
-    if medium and medium != "Memory":
-        value = InvalidSize(f"The medium {quote(medium)} must be written Memory.")
-    return replace(step, own=Stated(value, "node"))
+        return replace(step, own=Stated(error, "node"))
+
+
+def _size_of(entry: Json) -> Size:
+    """Of an Argo emptyDir, or of KFP's mount, which also has a path and a volume name."""
+    if unknown := [k for k in entry if k not in ("medium", "sizeLimit", "mountPath", "volumeName")]:
+        problem = f"The mount has the unknown key {quote(unknown[0])}."
+    elif entry.get("medium") not in (None, "", "Memory"):
+        problem = f"The medium {quote(entry['medium'])} must be written Memory."
+    elif "mountPath" in entry and not _VOLUME_NAME.fullmatch(text(entry, "volumeName")):
+        problem = "The mount needs a volumeName of lower-case letters, digits and hyphens."
+    else:
+        return from_kubernetes(entry.get("sizeLimit"))
+    raise InvalidSize(f"{problem} `elyra-shm set` writes it anew.")

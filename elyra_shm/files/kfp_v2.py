@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -19,7 +18,7 @@ from elyra_shm.files.disk import BadContent
 from elyra_shm.files.shapes import Json, dig, mapping, records, scaled, text
 from elyra_shm.files.yaml_edit import unshared
 from elyra_shm.size import GB
-from elyra_shm.step import SHM_PATH, Mount, Step, is_shm_path
+from elyra_shm.step import SHM_PATH, Mount, Step, free_name, is_shm_path
 
 _EXECUTORS = ("deploymentSpec", "executors")
 _PLATFORM_EXECUTORS = ("platforms", "kubernetes", *_EXECUTORS)
@@ -46,6 +45,8 @@ class KfpPipeline(CompiledPipeline):
         spec, *rest = documents
         if not mapping(spec, "root", "dag") or "schemaVersion" not in spec:
             raise BadContent("it seems cut short: it lacks root or schemaVersion. Export it again.")
+        if "platforms" in spec:
+            raise BadContent("`platforms:` must start a second document. Put `---` above it.")
         if [list(mapping(document)) for document in rest] not in ([], [["platforms"]]):
             raise BadContent("only a platform document may follow the pipeline. Export it again.")
         settings = mapping(rest[0], *_PLATFORM_EXECUTORS) if rest else {}
@@ -90,11 +91,14 @@ def read_task(name: str, task_id: str, container: Json, kubernetes: Json) -> Tas
     resources = mapping(container, "resources")
     accelerator = mapping(resources, "accelerator")
     empty_dirs = records(kubernetes, "emptyDirMounts")
-    # KFP reads these spellings too, and would get the mount twice if we passed over them.
-    if "empty_dir_mounts" in kubernetes or any("_" in str(key) for d in empty_dirs for key in d):
+    # Passed over, such a mount would look like none, and `set` would add a second one.
+    paths = [text(each, "mountPath") for each in empty_dirs]
+    is_list_of_mounts = all(paths) and empty_dirs == (kubernetes.get("emptyDirMounts") or [])
+    lookalikes = {key for key in kubernetes if "emptydir" in str(key).lower().replace("_", "")}
+    if lookalikes - {"emptyDirMounts"} or not is_list_of_mounts:
         raise BadContent(
-            f"the step {quote(name)} spells its mount with underscores. Write emptyDirMounts, "
-            "mountPath, volumeName and sizeLimit, as KFP does."
+            f"the step {quote(name)} has a misspelt mount. Write emptyDirMounts, as a list of "
+            "mountPath, volumeName, medium and sizeLimit."
         )
     volumes = [
         (text(claim, "mountPath"), _claim(claim)) for claim in records(kubernetes, "pvcMount")
@@ -165,15 +169,10 @@ def _own_executor(spec: Json, leaf: _Leaf) -> str:
     """Copy a shared executor and its component, so that the other tasks keep their size."""
     components, executors = spec["components"], mapping(spec, *_EXECUTORS)
     component = leaf.task["componentRef"]["name"]
-    suffix = next(
-        f"-{n}"
-        for n in itertools.count(2)
-        if f"{component}-{n}" not in components and f"{leaf.executor}-{n}" not in executors
-    )
-    label = leaf.executor + suffix
+    label, copy = free_name(leaf.executor, executors), free_name(component, components)
     executors[label] = unshared(executors[leaf.executor])
-    components[component + suffix] = unshared(components[component]) | {"executorLabel": label}
-    leaf.task["componentRef"]["name"] = component + suffix
+    components[copy] = unshared(components[component]) | {"executorLabel": label}
+    leaf.task["componentRef"]["name"] = copy
     return label
 
 

@@ -33,7 +33,7 @@ class PipelineFile:
     def find(self, name: str) -> int:
         """The index of the one step that has this id, label or file name."""
         steps = self.content.steps
-        for names in (_id, _label, _file_names, _any_name):
+        for names in (_exact_id, _id_or_label, _file_names, _any_name):
             wanted = name.strip().casefold() if names is _any_name else name
             found = [index for index, step in enumerate(steps) if wanted in names(step)]
             if len(found) == 1:
@@ -41,7 +41,7 @@ class PipelineFile:
             if found:
                 raise UserError(
                     f"{self.path}: {quote(name)} names {len(found)} nodes. "
-                    f"Give the id of one: {_listed(steps[index] for index in found)}"
+                    f"Give one as id=ID: {_listed(steps[index] for index in found)}"
                 )
         raise UserError(f"{self.path}: no node is named {quote(name)}. It has: {_listed(steps)}")
 
@@ -93,12 +93,13 @@ def _recognise(text: str, path: Path) -> ElyraPipeline | CompiledPipeline:
     raise BadContent("it is not an Elyra .pipeline, compiled KFP v2 YAML or an Argo workflow.")
 
 
-def _id(step: Step) -> set[str]:
-    return {step.id} - {""}
+def _exact_id(step: Step) -> set[str]:
+    """For where one step's id is also another's label."""
+    return {f"id={step.id}"}
 
 
-def _label(step: Step) -> set[str]:
-    return {step.name}
+def _id_or_label(step: Step) -> set[str]:
+    return {step.id, step.name} - {""}
 
 
 def _file_names(step: Step) -> set[str]:
@@ -107,10 +108,10 @@ def _file_names(step: Step) -> set[str]:
 
 def _any_name(step: Step) -> set[str]:
     stems = {PurePosixPath(step.filename).stem} - {""}
-    return {name.casefold() for name in _id(step) | _label(step) | _file_names(step) | stems}
+    return {name.casefold() for name in _id_or_label(step) | _file_names(step) | stems}
 
 
 def _listed(steps: Iterable[Step]) -> str:
-    names = [f"{quote(step.name)} (id {printable(step.id)})" for step in steps]
+    names = [f"{quote(step.name)} (id={printable(step.id)})" for step in steps]
     more = f", and {len(names) - _MOST_CANDIDATES} more" if len(names) > _MOST_CANDIDATES else ""
     return ", ".join(names[:_MOST_CANDIDATES]) + more or "no nodes"

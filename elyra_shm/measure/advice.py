@@ -49,6 +49,11 @@ class Measurement:
         )
 
     @property
+    def size_to_store(self) -> Size | None:
+        """None if 64 MiB will do here, as the node's size may be for what only a cluster uses."""
+        return self.advice if self.advice and self.advice.bytes != CONTAINER_DEFAULT else None
+
+    @property
     def verified(self) -> bool:
         return any(each.outcome == "ok" and each.size == self.advice for each in self.trials)
 

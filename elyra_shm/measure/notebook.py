@@ -26,13 +26,9 @@ def main(path: Path) -> str | None:
         notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)  # type: ignore[no-untyped-call]
     except Exception as error:  # nbformat has a class for each way to be malformed
         return f"{path.name} cannot be read as a notebook: {error}"
-    wanted = notebook.metadata.get("kernelspec", {})
-    kernel = wanted.get("name", "python3")
+    kernel = notebook.metadata.get("kernelspec", {}).get("name", "python3")
     if kernel not in find_kernel_specs():
-        if wanted.get("language", "python") != "python" or "python3" not in find_kernel_specs():
-            return f"The kernel {kernel} is not installed. See `jupyter kernelspec list`."
-        print(f"The kernel {kernel} is not installed; using python3.")
-        kernel = "python3"
+        return f"The kernel {kernel} is not installed. Pick one in JupyterLab, and save."
     try:
         _Echoing(notebook, kernel_name=kernel).execute()
     except (CellExecutionError, DeadKernelError) as error:

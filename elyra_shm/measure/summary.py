@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from elyra_shm.measure.advice import Measurement, Trial
-from elyra_shm.size import CONTAINER_DEFAULT, format_bytes
+from elyra_shm.size import format_bytes
 
 
 def summary(result: Measurement) -> list[str]:
@@ -17,7 +17,7 @@ def summary(result: Measurement) -> list[str]:
         )
     if not result.advice:
         return [*lines, f"No advice: {_why_not(result)}"]
-    if result.advice.bytes == CONTAINER_DEFAULT:
+    if not result.size_to_store:
         lines.append("Advice: 64Mi, which a container has anyway. No size is needed.")
     else:
         lines += [

@@ -42,11 +42,11 @@ class _Task(threading.Thread):
         ending: Json = {"lines": ["Measuring failed. The server's log says why."]}
         try:
             result = Measurer(self._job, None, self._watch).measure()
+            size = result.size_to_store
             ending = {
                 "lines": summary(result),
                 "output": result.to_json()["output"],
-                "advice": result.advice
-                and {"bytes": result.advice.bytes, "text": result.advice.quantity},
+                "advice": size and {"bytes": size.bytes, "text": size.quantity},
             }
         except _Cancelled:
             ending = {"lines": ["Cancelled."]}

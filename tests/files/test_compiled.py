@@ -51,8 +51,22 @@ def test_other_mounts_stay(write):
 def test_a_claim_at_dev_shm(write):
     text = kfp_with(pvcMount=[{"constant": "scratch", "mountPath": "/dev/shm"}])
     assert "'scratch'" in cli.refusal("set", write(text), "1Gi", "--node", "outer")
-    assert "hint: outer" in cli.ok("set", path := write(text), "1Gi")
-    assert path.read_text() == text
+    assert "mount-conflict" in cli.refusal("set", write(text), "1Gi")
+
+
+def test_one_size_for_all_yields_to_one_steps_claim(write):
+    path = write(ARGO.replace("{name: dshm, mountPath", "{name: data, mountPath"))
+    assert "hint: train" in cli.ok("set", path, "1Gi")
+    assert cli.quantities(path) == {"load": "1Gi", "train": None}
+
+
+def test_an_id_that_is_also_another_steps_label(write):
+    path = write(KFP.replace("taskInfo: {name: inner}", "taskInfo: {name: outer}"))
+    assert "(id=outer), 'outer' (id=comp-group/inner)" in cli.refusal(
+        "set", path, 1, "--node", "outer"
+    )
+    cli.ok("set", path, 1, "--node", "id=outer")
+    assert cli.ok("show", path).count("1 GB") == 1
 
 
 @pytest.mark.parametrize(
@@ -62,6 +76,8 @@ def test_a_claim_at_dev_shm(write):
         (shm(sizeLimit="2gb"), "invalid-size", "Kubernetes refuses the quantity '2gb'"),
         (shm(sizeLimit=2), "invalid-size", "as 2 bytes"),
         (shm(medium="memory"), "invalid-size", "must be written Memory"),
+        (shm(sizelimit="1Gi"), "invalid-size", "unknown key 'sizelimit'"),
+        (shm(volumeName="Shared_Mem"), "invalid-size", "needs a volumeName"),
         (shm(medium=None), "not-applied", "on disk"),
         (shm(sizeLimit="4Gi"), "above-memory-limit", "limit of 4 GB"),
     ],

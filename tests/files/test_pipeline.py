@@ -44,7 +44,7 @@ def test_a_node_by_label_id_or_file(path, name):
 
 def test_a_wrong_or_ambiguous_name_lists_candidates(path):
     before = path.read_bytes()
-    assert "'load' (id id-load), 'train'" in cli.refusal("set", path, 1, "--node", "trian")
+    assert "'load' (id=id-load), 'train'" in cli.refusal("set", path, 1, "--node", "trian")
     message = cli.refusal("set", path, 1, "--node", "load", "--node", "job.py")
     assert "names 3 nodes" in message
     assert "id-load" not in message

@@ -155,6 +155,7 @@ def test_off_linux(monkeypatch):
         (["--try", "1,5gb", "true"], "could be a decimal one"),
         (["--try", "auto", "true"], "takes amounts"),
         (["--plot", "use.png", "true"], "*.svg"),
+        (["exported.yaml"], "give one .pipeline"),
         (["--write", "true"], "need a .pipeline"),
     ],
 )

@@ -13,7 +13,7 @@ def test_nodes_run_in_order_in_their_folders_with_their_variables(script, tmp_pa
     document = pipeline(
         node("second", filename="second.py", after=["first"]),
         node("custom", op="catalog:1"),
-        node("first", filename="sub/first.py", env_vars=variables(A="own")),
+        node("first", "1Gi", filename="sub/first.py", env_vars=variables(A="own")),
         env_vars=variables(A="shared", B="shared"),
     )
     path = save(tmp_path / "a.pipeline", document)
@@ -22,7 +22,7 @@ def test_nodes_run_in_order_in_their_folders_with_their_variables(script, tmp_pa
         ("first", 64),
         ("second", 160),
     ]
-    assert cli.quantities(path) == {"second": "160Mi", "custom": None, "first": "64Mi"}
+    assert cli.quantities(path) == {"second": "160Mi", "custom": None, "first": "1Gi"}
 
 
 def test_one_node_against_its_ram(script, tmp_path):
@@ -30,7 +30,8 @@ def test_one_node_against_its_ram(script, tmp_path):
     path = save(
         tmp_path / "a.pipeline", pipeline(node("a", memory=1), node("b", filename="gone.py"))
     )
-    result = measure(path, "--node", "a")
+    result = measure(path, "--node", "a", "--write")
+    assert "a: not set -> 1280Mi" in result.stdout
     assert (result.returncode, "above the RAM request of 1 GB" in result.stdout) == (0, True)
     assert "Node 'b'" in cli.refusal("measure", path)
 
