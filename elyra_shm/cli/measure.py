@@ -59,8 +59,7 @@ def command(
     """Run a job, and advise how much shared memory it needs.
 
     TARGET is a script, a notebook, a .pipeline, or any command after `--`, where a script
-    with arguments goes too. Exits 1 if there is no
-    advice, or --verify could not confirm it.
+    with arguments goes too. Exits 1 if there is no advice, or --verify could not confirm it.
 
     \b
     Examples:
@@ -70,7 +69,7 @@ def command(
       elyra-shm measure --plot use.svg -- python -m mypackage.train --epochs 1
     """
     # All that can be refused is refused now, not after hours of running.
-    private_shm_problem()
+    private_shm_problem()  # raises off Linux
     path, settings = Path(target[0]), load_settings()
     is_pipeline = path.suffix.lower() == ".pipeline" and len(target) == 1
     if (nodes or write) and not is_pipeline:

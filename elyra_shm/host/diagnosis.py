@@ -45,14 +45,12 @@ def _elyra(host: Host, runtime_config: str | None) -> Iterator[Check]:
     from elyra.pipeline.processor import PipelineProcessorManager
 
     # Loaded as elyra-pipeline loads them, so this sees what really wins.
-    active = {each.name: each for each in PipelineProcessorManager.instance().get_all_processors()}
-    active.pop("local", None)
+    active = {each.name for each in PipelineProcessorManager.instance().get_all_processors()}
     yield _verdict("host", str(host), guard.problems[0] if guard.problems else None)
-    # Any runtime that is not asked about may lack us, if it is not one we serve on this host.
-    needed = {"kfp", "airflow" if host.has_airflow else "kfp"} & active.keys() or {"kfp"}
-    named = _runtime_of(runtime_config) if runtime_config else None
-    needed = {named} if named else needed
-    for runtime in sorted(needed | active.keys()):
+    # A runtime that we do not serve on this host is only a warning, unless it is the one named.
+    served = {"kfp", "airflow"} if host.has_airflow else {"kfp"}
+    needed = {_runtime_of(runtime_config)} if runtime_config else (served & active or {"kfp"})
+    for runtime in sorted(needed | (active - {"local"})):
         name, obstacle = f"{runtime} processor", guard.processor_problem(runtime)
         status: Literal["warning", "error"] = "error" if runtime in needed else "warning"
         yield Check(name, status, obstacle) if obstacle else Check(name, "ok", "ours is active")
@@ -93,10 +91,8 @@ def _backend(runtime_config: str) -> Check:
 def _labextension() -> Check:
     folders = [Path(path, "elyra-shm") for path in jupyter_path("labextensions")]
     found = next((folder for folder in folders if (folder / "package.json").exists()), None)
-    server, page = (
-        _jupyter_config("jupyter_server_config"),
-        _jupyter_config("labconfig/page_config"),
-    )
+    server = _jupyter_config("jupyter_server_config")
+    page = _jupyter_config("labconfig/page_config")
     if release(installed_version("jupyterlab") or "") < (4, 4):
         problem = "It needs JupyterLab 4.4 or later."
     elif not found:

@@ -47,6 +47,11 @@ class KfpProcessor(_Stock):  # type: ignore[misc]
         with _one_at_a_time, _unformatted() as rendered:
             super()._generate_pipeline_dsl(pipeline, *args, **kwargs)
             names = self._task_names
+        if mounts and len(set(names.values())) < len(names):
+            raise RuntimeError(
+                "Two nodes have ids that differ only in punctuation, so one would get the other's "
+                "shared memory. Change one id in the .pipeline file."
+            )
         statements = [_host.mount_statement(names[key], mount) for key, mount in mounts.items()]
         source = generated.with_statements(rendered[0], statements)
         return _format(source) if _for_people.get() else source

@@ -70,6 +70,11 @@ def test_a_data_volume_wins_over_an_inherited_size(lab):
     assert lab.issues(document) == [("a", "mount-conflict", "hint")]
 
 
+def test_ids_that_elyra_cannot_tell_apart_are_refused(lab):
+    reply, exported = lab.try_export(pipeline(node("a-b", "1Gi"), node("a.b")))
+    assert ("differ only in punctuation" in reply.text, exported) == (True, None)
+
+
 def test_a_claim_cannot_clash_with_our_volume_name(lab):
     exported = lab.export(pipeline(node("a", "1Gi", mounted_volumes=volume("/data", "elyra-shm"))))
     assert limits(exported) == {"a": "1Gi"}
