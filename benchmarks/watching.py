@@ -23,12 +23,13 @@ block.unlink()
 
 def main() -> bool:
     start = time.perf_counter()
-    exec(JOB.format(rounds=20), {})
-    rounds = round(20 * 30 / (time.perf_counter() - start))
+    exec(JOB.format(rounds=150), {})  # long enough that touching the pages hardly counts
+    rounds = round(150 * 30 / (time.perf_counter() - start))
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "job.py").write_text(JOB.format(rounds=rounds))
         measure = [Path(sys.executable).with_name("elyra-shm"), "measure", "job.py"]
-        watched, alone = medians([measure, [sys.executable, "job.py"]], Path(folder), os.environ)
+        commands = [measure, [sys.executable, "job.py"]]
+        watched, alone = medians(commands, Path(folder), os.environ, rounds=7)  # a thin margin
     print(f"watched: {watched.seconds:.2f} s; alone: {alone.seconds:.2f} s")
     return verdict("watched / alone", watched.seconds / alone.seconds, 1.03)
 

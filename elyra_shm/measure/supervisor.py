@@ -19,8 +19,8 @@ import time
 from pathlib import Path
 from typing import TextIO
 
-_SAMPLE_SECONDS = 0.004
-_SAMPLES_A_REPORT = 25
+_SAMPLE_SECONDS = 0.008  # each wake-up takes time from a job that uses every core
+_SAMPLES_A_REPORT = 12
 _GRACE_SECONDS = 2
 
 _CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
