@@ -23,7 +23,7 @@ from elyra_shm.installed import installed_version, release
 from elyra_shm.runners.vetting import docker_settings, vetted
 from elyra_shm.settings import load_settings
 from elyra_shm.size import Size
-from elyra_shm.step import Stated, Step
+from elyra_shm.step import Stated, Step, is_shm_path
 
 _KFP_VERSIONS = ((2, 15), (3, 0))  # from, and below
 
@@ -79,11 +79,13 @@ class _Run:
         self._stock_container = docker_task_handler.run_docker_container
         try:
             with (
-                _initialised(),
+                _initialised() as runner,
                 warnings.catch_warnings(),
                 mock.patch.object(task_dispatcher, "run_single_task_implementation", self._task),
                 mock.patch.object(docker_task_handler, "run_docker_container", self._container),
             ):
+                if any(size for _, size in self._sizes.values()):
+                    _refuse_other_shm(runner.container_run_args)
                 # kfp says that it ignores GPUs, which is not so here.
                 warnings.filterwarnings("ignore", ".*'accelerator'.* have no effect")
                 outputs: Json = pipeline_orchestrator.run_local_pipeline(message, arguments)
@@ -103,8 +105,6 @@ class _Run:
         options = runner.container_run_args = dict(runner.container_run_args)
         if size:
             options["shm_size"] = size.bytes or self._engine.info()["MemTotal"]
-            if options.get("ipc_mode") == "host":  # Docker would ignore the size
-                raise RuntimeError("A task has a size, so remove ipc_mode='host' from the runner.")
         if count := step.gpus or self._gpus:
             request = DeviceRequest(count=-1 if count == "all" else count, capabilities=[["gpu"]])
             options["device_requests"] = [request]
@@ -134,6 +134,19 @@ class _Run:
             return 1
 
 
+def _refuse_other_shm(options: Json) -> None:
+    """With any of these, Docker accepts a size and ignores it."""
+    replaces = {
+        "ipc_mode": (options.get("ipc_mode") or "private") not in ("private", "shareable"),
+        "tmpfs": any(is_shm_path(each.partition(":")[0]) for each in options.get("tmpfs") or ()),
+        "mounts": any(is_shm_path(each.get("Target")) for each in options.get("mounts") or ()),
+    }
+    if names := " and ".join(name for name, does in replaces.items() if does):
+        raise UserError(
+            f"The DockerRunner replaces /dev/shm, so no task would get its size: remove {names}."
+        )
+
+
 def _as_mapping(values: Mapping[str, str] | list[str]) -> dict[str, str]:
     if isinstance(values, Mapping):
         return dict(values)
@@ -141,20 +154,16 @@ def _as_mapping(values: Mapping[str, str] | list[str]) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def _initialised() -> Iterator[None]:
+def _initialised() -> Iterator[Any]:
     from kfp import local
     from kfp.local.config import LocalExecutionConfig
 
     users = LocalExecutionConfig.instance
-    if users and isinstance(users.runner, local.DockerRunner):
-        LocalExecutionConfig.instance = copy.copy(users)
-        LocalExecutionConfig.instance.raise_on_error = True
-    else:
-        local.init(runner=local.DockerRunner())
-    try:
-        yield
-    finally:
-        LocalExecutionConfig.instance = users
+    with mock.patch.object(LocalExecutionConfig, "instance", users):  # theirs again afterwards
+        if not (users and isinstance(users.runner, local.DockerRunner)):
+            local.init(runner=local.DockerRunner())
+        with mock.patch.object(LocalExecutionConfig.instance, "raise_on_error", True):
+            yield LocalExecutionConfig.instance.runner
 
 
 def _require_kfp() -> None:

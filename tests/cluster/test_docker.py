@@ -8,7 +8,8 @@ from time import sleep
 
 import docker
 import pytest
-from kfp import compiler, dsl
+from kfp import compiler, dsl, local
+from kfp.local.config import LocalExecutionConfig
 
 from elyra_shm import run_local, set_shared_memory
 from tests.support.environments import command_in
@@ -62,14 +63,14 @@ def seen(output):
 def test_each_task_sees_its_own_size_and_variables(engine, environment):
     compiler.Compiler().compile(sizes, "sizes.yaml")
 
-    def local(*args):
+    def run(*args):
         command = [command_in(environment), "local", "sizes.yaml", *args]
         return subprocess.run(command, capture_output=True, text=True)
 
-    result = local()
+    result = run()
     assert result.returncode == 0, result.stderr
     assert seen(result.stdout) == {"decimal": 500_000, "binary": 2**20, "none": 2**16}
-    result = local("--param", "script=exit 3")
+    result = run("--param", "script=exit 3")
     assert (result.returncode, "Traceback" in result.stderr) == (1, False)
 
 
@@ -77,6 +78,39 @@ def test_from_python_with_a_default(engine, capsys):
     run_local(sizes, default_size="256Mi")
     assert seen(capsys.readouterr().out) == {"decimal": 500_000, "binary": 2**20, "none": 2**18}
     assert engine.containers.list(all=True) == []
+
+
+@pytest.fixture
+def with_runner(engine, monkeypatch):
+    monkeypatch.setattr(LocalExecutionConfig, "instance", None)
+    return lambda **options: local.init(local.DockerRunner(**options), raise_on_error=False)
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [
+        ("ipc_mode", "host"),
+        ("ipc_mode", "none"),
+        ("tmpfs", {"/dev/shm/": "size=8m"}),
+        ("mounts", [docker.types.Mount("/dev/shm", "/dev/shm", "bind")]),
+    ],
+    ids=["host", "none", "tmpfs", "mounts"],
+)
+def test_a_runner_that_would_replace_the_size_is_refused(with_runner, capsys, option, value):
+    with_runner(**{option: value})
+    with pytest.raises(ValueError, match=f"remove {option}"):
+        run_local(sizes, default_size="256Mi")
+    assert seen(capsys.readouterr().out) == {}
+
+
+def test_the_users_runner_is_used_and_left_as_it_was(with_runner, capsys):
+    with_runner(ipc_mode="shareable", tmpfs={"/scratch": ""}, shm_size="128m")
+    run_local(sizes)
+    assert seen(capsys.readouterr().out) == {"decimal": 500_000, "binary": 2**20, "none": 2**17}
+    with pytest.raises(RuntimeError, match="FAILURE"):
+        run_local(shell, {"script": "exit 1"})
+    config = LocalExecutionConfig.instance
+    assert (config.raise_on_error, config.runner.container_run_args["shm_size"]) == (False, "128m")
 
 
 def test_a_container_that_fails_fast_is_a_failed_run(engine, monkeypatch):
