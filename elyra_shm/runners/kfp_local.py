@@ -21,7 +21,6 @@ from elyra_shm.files.opening import open_pipeline
 from elyra_shm.files.shapes import Json, mapping
 from elyra_shm.installed import installed_version, release
 from elyra_shm.runners.vetting import docker_settings, vetted
-from elyra_shm.settings import load_settings
 from elyra_shm.size import Size
 from elyra_shm.step import Stated, Step, is_shm_path
 
@@ -47,7 +46,7 @@ def run_local(
     _require_kfp()
     compiled = compiled_pipeline(pipeline)
     _check_arguments(compiled.spec, arguments or {})
-    settings = docker_settings(load_settings())
+    settings = docker_settings()
     sizes = {}
     for label, step in compiled.steps_by_executor().items():
         if default and not step.own:

@@ -6,7 +6,7 @@ import warnings
 
 from elyra_shm.errors import FindingWarning, UserError, quote
 from elyra_shm.findings import check, errors_of
-from elyra_shm.settings import SharedMemory
+from elyra_shm.settings import SharedMemory, load_settings
 from elyra_shm.step import Mount, Step, resolve
 
 
@@ -19,7 +19,8 @@ def vetted(step: Step, settings: SharedMemory, stacklevel: int = 2) -> Mount | N
     return resolve(step, settings).mount
 
 
-def docker_settings(settings: SharedMemory) -> SharedMemory:
+def docker_settings() -> SharedMemory:
     """No cluster injects a mount into a Docker container, so `enabled` does not apply."""
+    settings = load_settings()
     settings.enabled = True
     return settings
