@@ -145,10 +145,17 @@ def test_the_gpu_request_as_sent_to_an_engine_without_one(engine, monkeypatch, o
 def test_dsubs_local_provider(engine, tmp_path):
     command = [command_in("dsub-local"), "dsub", "--shm-size", "512m", "--provider", "local"]
     command += ["--image", IMAGE, "--logging", tmp_path / "job.log", "--env", "NAME=dsub"]
-    command += ["--command", REPORT, "--wait", "--poll-interval", "1"]
+    command += ["--command", REPORT]
     env = os.environ | {"TMPDIR": str(tmp_path)}
     result = subprocess.run(command, capture_output=True, text=True, env=env, timeout=120)
     assert result.returncode == 0, result.stderr
+
+    # Not --wait, which crashes if it reads one of the job's files while that is being written.
+    def final_status():
+        statuses = {path.read_text().strip() for path in tmp_path.rglob("status.txt")}
+        return statuses - {"", "RUNNING"}
+
+    assert wait_for(final_status, seconds=120) == {"SUCCESS"}
     assert seen((tmp_path / "job-stdout.log").read_text()) == {"dsub": 2**19}
     given = [each.attrs["HostConfig"]["ShmSize"] for each in engine.containers.list(all=True)]
     engine.containers.prune()
