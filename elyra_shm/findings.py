@@ -9,7 +9,7 @@ from typing import Literal
 from elyra_shm.errors import quote
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import CONTAINER_DEFAULT, GB, InvalidSize, Size, format_exact_unit
-from elyra_shm.step import Stated, Step, resolve
+from elyra_shm.step import Stated, Step, mounts_are_off, resolve
 
 Severity = Literal["error", "warning", "hint"]
 
@@ -28,13 +28,23 @@ class Finding:
         return f"{self.message} [{self.code}]"
 
 
-def check(step: Step, settings: SharedMemory, *, obstacle: str | None = None) -> list[Finding]:
-    """A step's findings. `obstacle` says why no mount can be emitted here at all."""
+def check(step: Step, settings: SharedMemory) -> list[Finding]:
+    """Return a step's findings. Under the `strict` setting, its warnings are errors."""
     return [
         replace(finding, severity="error")
         if settings.strict and finding.severity == "warning"
         else finding
-        for finding in _findings(step, settings, obstacle)
+        for finding in _findings(step, settings)
+    ]
+
+
+def check_new_size(step: Step, settings: SharedMemory) -> list[Finding]:
+    """Like `check`, for a size that is being set now: it is an error if it would go unused."""
+    return [
+        replace(finding, severity="error")
+        if (finding.code, finding.severity) == ("mount-conflict", "warning")
+        else finding
+        for finding in check(step, settings)
     ]
 
 
@@ -43,12 +53,12 @@ def errors_of(step: Step, findings: list[Finding]) -> list[str]:
     return [f"Node {quote(step.name)}: {each}" for each in findings if each.severity == "error"]
 
 
-def _findings(step: Step, settings: SharedMemory, obstacle: str | None) -> Iterator[Finding]:
+def _findings(step: Step, settings: SharedMemory) -> Iterator[Finding]:
     resolution = resolve(step, settings)
     stated = resolution.stated
     if stated is None:
-        if settings.enabled and step.volume_at_shm is None:
-            yield from _likely_need(step)
+        if not mounts_are_off(step, settings):
+            yield from _without_size(step)
         return
     size = stated.value
     origin = "" if stated.source == "node" else f" from {SOURCE_NAMES[stated.source]}"
@@ -58,7 +68,7 @@ def _findings(step: Step, settings: SharedMemory, obstacle: str | None) -> Itera
     if size.is_off:
         return
     subject = f"Shared memory {size}{origin}"
-    if not settings.enabled and not step.compiled:
+    if mounts_are_off(step, settings):
         yield Finding(
             "not-applied",
             "hint",
@@ -66,31 +76,44 @@ def _findings(step: Step, settings: SharedMemory, obstacle: str | None) -> Itera
             "Ask your admin what size the cluster provides.",
         )
     elif step.volume_at_shm is not None:
-        yield _conflict(subject, step.volume_at_shm, stated)
+        yield _conflict(subject, step, stated)
     elif resolution.mount:
         yield from _site_maximum(subject, resolution.mount.size, settings)
         if size.bytes is not None:
             yield from _amount(subject, size.bytes, stated, step)
-        if obstacle:
-            yield Finding("not-applied", "error", f"{subject} cannot be applied. {obstacle}")
-        elif step.caveat:
-            yield Finding("not-applied", "hint", f"{subject} may not take effect: {step.caveat}")
+        elif resolution.mount.size.is_auto:
+            yield from _unlimited(subject, step)
+        if problem := step.destination.problem:
+            yield Finding("not-applied", "error", f"{subject} cannot be applied. {problem}")
+        elif doubt := step.destination.doubt:
+            yield Finding("not-applied", "hint", f"{subject} may not take effect: {doubt}")
 
 
-def _conflict(subject: str, volume: str, stated: Stated) -> Finding:
-    if stated.source == "node":
+def _conflict(subject: str, step: Step, stated: Stated) -> Finding:
+    volume = f"the data volume {quote(step.volume_at_shm)}"
+    if step.destination.kind == "compiled":
         return Finding(
             "mount-conflict",
             "error",
-            f"{subject} and the data volume {quote(volume)} are both mounted at /dev/shm. "
-            "Move the volume, or set shared memory to off.",
+            f"{subject} and {volume} are both mounted at /dev/shm, so the pod would not start. "
+            "Remove one of them.",
         )
     return Finding(
         "mount-conflict",
-        "hint",
-        f"{subject} is not used, as the data volume {quote(volume)} is mounted at /dev/shm. "
-        "Move the volume to use the size.",
+        "warning" if stated.source == "node" else "hint",
+        f"{subject} is not used, because {volume} is mounted at /dev/shm. That volume is "
+        "probably an old workaround: remove it to use the size.",
     )
+
+
+def _unlimited(subject: str, step: Step) -> Iterator[Finding]:
+    if not step.ram_limit and step.destination.kind != "docker":
+        yield Finding(
+            "no-memory-limit",
+            "hint",
+            f"{subject} has no RAM limit to stop it, so the step can fill the memory of the "
+            "machine that it runs on. Set a RAM limit, or a size.",
+        )
 
 
 def _site_maximum(subject: str, mounted: Size, settings: SharedMemory) -> Iterator[Finding]:
@@ -119,6 +142,14 @@ def _amount(subject: str, count: int, stated: Stated, step: Step) -> Iterator[Fi
             f"{subject} counts against the RAM limit of {format_exact_unit(step.ram_limit)}, so "
             "the step is killed before /dev/shm fills. Raise the limit or lower the size.",
         )
+    elif step.ram_limit and step.ram_limit - count < step.ram_limit / 5:
+        yield Finding(
+            "near-memory-limit",
+            "hint",
+            f"{subject} counts against the RAM limit of {format_exact_unit(step.ram_limit)}. When "
+            f"it is full, the step's processes have {format_exact_unit(step.ram_limit - count)} "
+            "left. Raise the limit or lower the size.",
+        )
     if step.ram_request and count > step.ram_request:
         yield Finding(
             "above-memory-request",
@@ -134,7 +165,15 @@ def _amount(subject: str, count: int, stated: Stated, step: Step) -> Iterator[Fi
         )
 
 
-def _likely_need(step: Step) -> Iterator[Finding]:
+def _without_size(step: Step) -> Iterator[Finding]:
+    if step.volume_at_shm is not None:
+        yield Finding(
+            "mount-conflict",
+            "hint",
+            f"The data volume {quote(step.volume_at_shm)} is mounted at /dev/shm. If that is a "
+            "workaround for too little shared memory, remove it and set a size.",
+        )
+        return
     uses = [f"{step.gpus} GPUs"] if step.gpus > 1 else []
     uses += step.shm_uses()
     if uses:

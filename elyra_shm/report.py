@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
+from elyra_shm.errors import quote
 from elyra_shm.findings import Finding
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import InvalidSize
-from elyra_shm.step import Resolution, Step, resolve
+from elyra_shm.step import Step, resolve
 
 
 def step_report(step: Step, settings: SharedMemory, findings: list[Finding]) -> dict[str, Any]:
@@ -23,13 +24,16 @@ def step_report(step: Step, settings: SharedMemory, findings: list[Finding]) -> 
     }
 
 
-def outcome(resolution: Resolution) -> str:
-    """What a step has at /dev/shm, in a few words."""
+def outcome(step: Step, settings: SharedMemory) -> str:
+    """Say in a few words what a step has at /dev/shm."""
+    resolution = resolve(step, settings)
+    value = resolution.stated and resolution.stated.value
     if resolution.mount:
         return str(resolution.mount.size)
-    if not resolution.stated:
-        return "not set"
-    value = resolution.stated.value
     if isinstance(value, InvalidSize):
         return "invalid"
+    if step.volume_at_shm is not None:
+        return f"volume {quote(step.volume_at_shm)}"
+    if not value:
+        return "not set"
     return "off" if value.is_off else "not mounted"

@@ -26,6 +26,22 @@ class Stated:
 
 
 @dataclass(frozen=True)
+class Destination:
+    """Where a step will run, and what that means for its mount."""
+
+    #: On a cluster all of the site's settings shape the mount. Docker ignores `enabled`, as
+    #: nothing injects a mount there. A compiled step's mount is a fact, which no setting changes.
+    kind: Literal["cluster", "docker", "compiled"] = "cluster"
+    #: Why a mount may not take effect there.
+    doubt: str | None = None
+    #: Why no mount can be made for it at all.
+    problem: str | None = None
+
+
+CLUSTER, DOCKER, COMPILED = Destination("cluster"), Destination("docker"), Destination("compiled")
+
+
+@dataclass(frozen=True)
 class Step:
     """What matters to shared memory about a node, a compiled task or an SDK task."""
 
@@ -39,12 +55,15 @@ class Step:
     gpus: int = 0
     #: The mount path and name of each other volume.
     volumes: tuple[tuple[str, str], ...] = ()
-    #: Why a mount may not take effect for this step.
-    caveat: str | None = None
-    #: A compiled step's mount is a fact, which the site's settings no longer shape.
-    compiled: bool = False
+    destination: Destination = CLUSTER
     #: What the step's code uses that needs shared memory. A call, as it reads a file.
     shm_uses: Callable[[], tuple[str, ...]] = tuple
+
+    @property
+    def asks_for_size(self) -> bool:
+        """Whether the user gave it a size, valid or not, on the node or as the pipeline default."""
+        stated = self.own or self.pipeline_default
+        return stated is not None and stated.value != Size("off")
 
     @property
     def volume_at_shm(self) -> str | None:
@@ -68,20 +87,27 @@ class Resolution:
 
 
 def resolve(step: Step, settings: SharedMemory) -> Resolution:
+    """Decide which size governs a step, and which mount it gets."""
+    is_compiled = step.destination.kind == "compiled"
     stated = step.own or step.pipeline_default
-    if not stated and settings.default_size and not step.compiled:
+    if not stated and settings.default_size and not is_compiled:
         stated = Stated(settings.default_size, "site")
     if not stated or isinstance(stated.value, InvalidSize) or stated.value.is_off:
         return Resolution(stated, None)
     size = stated.value
-    if not step.compiled:
-        if not settings.enabled or step.volume_at_shm is not None:
+    if not is_compiled:
+        if mounts_are_off(step, settings) or step.volume_at_shm is not None:
             return Resolution(stated, None)
         if size.is_auto and settings.max_size:
             size = settings.max_size
     # A claim's name becomes its volume's name, and Kubernetes refuses two volumes of one name.
     volume_name = free_name("elyra-shm", {name for _, name in step.volumes})
     return Resolution(stated, Mount(volume_name, size))
+
+
+def mounts_are_off(step: Step, settings: SharedMemory) -> bool:
+    """Whether the site leaves this step's /dev/shm to the cluster."""
+    return not settings.enabled and step.destination.kind == "cluster"
 
 
 def read_stated(stored: object, source: Source) -> Stated | None:

@@ -15,7 +15,7 @@ import pytest
 import elyra_shm.size
 from elyra_shm import Size
 from elyra_shm.cli.main import main
-from elyra_shm.host.hook import _PATCHES
+from elyra_shm.host.hook import PATCHES
 from elyra_shm.settings import load_settings
 from tests.support import cli
 from tests.support.parts import needs_namespaces
@@ -79,9 +79,11 @@ def test_the_size_table():
     assert [(typed, Size(typed).quantity) for typed, _ in rows] == rows
 
 
-def test_every_patch_is_explained():
-    page = PAGES["contributing.md"].read_text()
-    assert [name for name, _ in _PATCHES if f"`{name.partition('.')[2]}`" not in page] == []
+def test_the_patches_listed_are_those_that_we_make():
+    section = PAGES["contributing.md"].read_text().partition("## What we adapt in Elyra")[2]
+    first_cells = "".join(re.findall(r"^\| (`.*?) \|", section, re.M))
+    made = [patch.name for group in PATCHES.values() for patch in group]
+    assert sorted(re.findall("`(.*?)`", first_cells)) == sorted(made)
 
 
 @pytest.mark.parametrize("name", PAGES)

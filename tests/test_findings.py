@@ -27,8 +27,29 @@ def test_messages_give_the_numbers_and_the_source(path):
 
 def test_a_default_volume_conflicts_like_the_nodes_own(path):
     save(path, pipeline(node("own", 1), node("heir"), default=2, mounted_volumes=volume()))
-    expected = [("own", "mount-conflict", "error"), ("heir", "mount-conflict", "hint")]
+    expected = [("own", "mount-conflict", "warning"), ("heir", "mount-conflict", "hint")]
     assert cli.findings(path) == expected
+
+
+def test_a_volume_at_dev_shm_is_named_as_a_workaround(path):
+    save(path, pipeline(node("a", 10, mounted_volumes=volume())))
+    shown = cli.ok("show", path)
+    assert "volume 'scratch'" in shown.splitlines()[1]
+    assert "is not used" in shown
+    assert "probably an old workaround: remove it" in shown
+
+
+def test_strict_refuses_a_size_beside_a_volume(path, monkeypatch):
+    monkeypatch.setenv("ELYRA_SHM_STRICT", "1")
+    save(path, pipeline(node("a", 10, mounted_volumes=volume())))
+    assert cli.findings(path) == [("a", "mount-conflict", "error")]
+
+
+def test_auto_with_nothing_to_stop_it(path, monkeypatch):
+    save(path, pipeline(node("free", "auto"), node("limited", "auto", memory_limit=2)))
+    assert cli.findings(path) == [("free", "no-memory-limit", "hint")]
+    monkeypatch.setenv("ELYRA_SHM_MAX", "1Gi")
+    assert cli.findings(path) == []
 
 
 def test_site_default_comes_last(path, monkeypatch):

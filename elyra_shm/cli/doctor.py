@@ -44,5 +44,14 @@ def command(runtime_config: str | None, kubeflow_host: bool, watch: bool, as_jso
         print_json({"ok": ok, "checks": [asdict(check) for check in checks]})
     else:
         print_table(("Check", "Status", "Detail"), ((c.name, c.status, c.detail) for c in checks))
-        click.echo("\nSizes will get through." if ok else "\nSizes will not get through.")
+        click.echo(f"\n{_conclusion(ok, {check.name: check.status for check in checks})}")
     sys.exit(int(not ok))
+
+
+def _conclusion(ok: bool, statuses: dict[str, str]) -> str:
+    if not ok:
+        return "Sizes will not get through."
+    if statuses.get("backend") == "ok":
+        return "Sizes will get through."
+    needs_backend = "kfp-kubernetes" in statuses
+    return "Sizes will be exported." + " The KFP backend must be 2.3 or later." * needs_backend

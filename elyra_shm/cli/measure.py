@@ -25,7 +25,7 @@ from elyra_shm.measure.run import private_shm_problem
 from elyra_shm.report import outcome
 from elyra_shm.settings import SharedMemory, load_settings
 from elyra_shm.size import Size, lacks_unit, spelling
-from elyra_shm.step import Stated, Step, resolve
+from elyra_shm.step import Stated, Step
 
 Target = tuple[Job, Step | None]
 
@@ -120,7 +120,7 @@ def _store(path: Path, advice: list[tuple[Step, Size]], settings: SharedMemory) 
     before = [pipeline.content.steps[index] for index in sizes]
     pipeline.resize(sizes, settings)
     changes = [
-        f"  {printable(step.name)}: {outcome(resolve(step, settings))} -> {size}"
+        f"  {printable(step.name)}: {outcome(step, settings)} -> {size}"
         for step, size in zip(before, sizes.values(), strict=True)
     ]
     return "\n".join([f"Saved in {printable(str(path))}:", *changes])

@@ -51,7 +51,7 @@ def _row(step: Step, findings: list[Finding], settings: SharedMemory) -> tuple[s
     resolution = resolve(step, settings)
     return (
         step.name,
-        outcome(resolution),
+        outcome(step, settings),
         SOURCE_NAMES[resolution.stated.source].removeprefix("the ") if resolution.stated else "-",
         format_exact_unit(step.ram_request) if step.ram_request else "-",
         format_exact_unit(step.ram_limit) if step.ram_limit else "-",

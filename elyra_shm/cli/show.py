@@ -9,8 +9,11 @@ import click
 
 from elyra_shm.cli.output import print_json, print_steps
 from elyra_shm.errors import UserError, printable
+from elyra_shm.files.nodes import RUNTIMES, runtime_of, steps_of
 from elyra_shm.files.opening import open_pipeline
+from elyra_shm.files.pipeline import ElyraPipeline
 from elyra_shm.findings import check
+from elyra_shm.host.versions import installation_problem
 from elyra_shm.report import step_report
 from elyra_shm.settings import SharedMemory, load_settings
 
@@ -19,7 +22,12 @@ from elyra_shm.settings import SharedMemory, load_settings
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
 @click.option("--json", "as_json", is_flag=True, help="Print one file's steps as JSON.")
-def command(files: tuple[str, ...], strict: bool, as_json: bool) -> None:
+@click.option(
+    "--runtime",
+    type=click.Choice(list(RUNTIMES.values())),
+    help="Check a .pipeline for this runtime, in place of the one that it is made for.",
+)
+def command(files: tuple[str, ...], strict: bool, as_json: bool, runtime: str | None) -> None:
     """Show each step's size and findings; exit 1 on errors.
 
     FILE is a .pipeline, compiled KFP v2 YAML, or a KFP v1 Argo workflow.
@@ -38,15 +46,21 @@ def command(files: tuple[str, ...], strict: bool, as_json: bool) -> None:
         if len(files) > 1:
             click.secho("\n" * bool(index) + printable(name), underline=True)
         try:
-            severities |= _show(Path(name), settings, as_json)
+            severities |= _show(Path(name), settings, as_json, runtime)
         except UserError as error:
             click.ClickException(str(error)).show()
             severities.add("error")
     sys.exit(int("error" in severities or (strict and "warning" in severities)))
 
 
-def _show(path: Path, settings: SharedMemory, as_json: bool) -> set[str]:
-    checked = [(step, check(step, settings)) for step in open_pipeline(path).content.steps]
+def _show(path: Path, settings: SharedMemory, as_json: bool, runtime: str | None) -> set[str]:
+    content = open_pipeline(path).content
+    steps = content.steps
+    if isinstance(content, ElyraPipeline):
+        runtime = runtime or runtime_of(content.document)
+        problem = installation_problem(runtime)
+        steps = steps_of(content.document, path.parent, runtime=runtime, problem=problem)
+    checked = [(step, check(step, settings)) for step in steps]
     if as_json:
         print_json({"steps": [step_report(step, settings, found) for step, found in checked]})
     else:

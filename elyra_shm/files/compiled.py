@@ -14,7 +14,7 @@ from elyra_shm.files.shapes import Json, text
 from elyra_shm.files.yaml_edit import rewrite, unshared
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import InvalidSize, Size, from_kubernetes, kubernetes_amount
-from elyra_shm.step import SHM_PATH, Mount, Stated, Step, read_stated, resolve
+from elyra_shm.step import COMPILED, SHM_PATH, Mount, Stated, Step, read_stated, resolve
 
 #: The annotation in which Elyra records a node's file.
 FILE_ANNOTATION = "elyra/node-file-name"
@@ -86,13 +86,14 @@ def store(parent: Json, key: str, value: list[Json] | Json) -> None:
 
 
 def _as_compiled(task: Task) -> Step:
-    step = replace(task.step, compiled=True)
+    step = replace(task.step, destination=COMPILED)
     if not task.empty_dirs:
         return step
     first, *others = task.empty_dirs
     step = replace(step, volumes=step.volumes + tuple((SHM_PATH, "emptyDir") for _ in others))
     if not first.get("medium"):
-        step = replace(step, caveat="its emptyDir lacks `medium: Memory`, so it is on disk.")
+        doubt = "its emptyDir lacks `medium: Memory`, so it is on disk."
+        step = replace(step, destination=replace(COMPILED, doubt=doubt))
     try:
         return replace(step, own=Stated(_size_of(first), "node"))
     except InvalidSize as error:

@@ -10,13 +10,17 @@ from pathlib import Path, PurePosixPath
 from elyra_shm.files.shapes import Json, dig, mapping, records, scaled, text
 from elyra_shm.files.source import shm_uses
 from elyra_shm.size import GB
-from elyra_shm.step import Step, read_stated
+from elyra_shm.step import Destination, Step, read_stated
 
 #: Elyra's own key, so that the pipelines people already have work unedited.
 KEY = "kubernetes_shared_mem_size"
 
 _GENERIC_OPS = ("execute-notebook-node", "execute-python-node", "execute-r-node")
-_OPERATOR_CAVEAT = (
+#: The name of the processor that runs each type of pipeline.
+RUNTIMES = {"KUBEFLOW_PIPELINES": "kfp", "APACHE_AIRFLOW": "airflow", "LOCAL": "local"}
+
+_LOCAL_DOUBT = "a local run uses this machine's own /dev/shm. The size applies on a cluster."
+_OPERATOR_DOUBT = (
     "this node is an Airflow operator, so only the Kubernetes executor's worker pod gets it, "
     "and no pod that the operator starts."
 )
@@ -86,25 +90,38 @@ def nodes_of(document: Json) -> Iterator[Node]:
                 yield Node(("pipelines", index, "nodes", position), data, index != primary)
 
 
-def steps_of(document: Json, folder: Path, *, root: Path | None = None) -> list[Step]:
-    """A step for each node. Sources are read relative to `folder`, and only inside `root`."""
-    defaults = defaults_of(document)
+def runtime_of(document: Json) -> str | None:
+    """Return the runtime that a pipeline is made for, or None if it can run on any."""
     app_data = primary_app_data(document)
-    airflow = (
-        app_data.get("runtime_type") == "APACHE_AIRFLOW" or app_data.get("runtime") == "airflow"
-    )
+    before_format_6 = text(app_data, "runtime")
+    fallback = before_format_6 if before_format_6 in RUNTIMES.values() else None
+    return RUNTIMES.get(text(app_data, "runtime_type"), fallback)
+
+
+def steps_of(
+    document: Json,
+    folder: Path,
+    *,
+    root: Path | None = None,
+    runtime: str | None = None,
+    problem: str | None = None,
+) -> list[Step]:
+    """A step for each node. Sources are read relative to `folder`, and only inside `root`."""
+    defaults, runtime = defaults_of(document), runtime or runtime_of(document)
     steps = []
     for node in nodes_of(document):
         # Elyra drops the data volumes of nodes in a supernode, so they cannot conflict.
         volumes = {} if node.in_supernode else _volumes(defaults) | _volumes(node.parameters)
         step = node_step(node.name, node.parameters, defaults, generic=node.is_generic)
+        doubt = _OPERATOR_DOUBT if runtime == "airflow" and not node.is_generic else None
+        doubt = _LOCAL_DOUBT if runtime == "local" else doubt
         steps.append(
             replace(
                 step,
                 id=node.id,
                 filename=node.filename,
                 volumes=tuple(volumes.items()),
-                caveat=_OPERATOR_CAVEAT if airflow and not node.is_generic else None,
+                destination=Destination("cluster", doubt, problem),
                 shm_uses=partial(shm_uses, folder / node.filename, root),
             )
         )
@@ -115,14 +132,20 @@ def node_step(name: str, parameters: Json, defaults: Json, *, generic: bool) -> 
     """The part of a step that a node's parameters state."""
     # A custom component has no resource fields, but may have inputs of the same names.
     resources = parameters if generic else {}
+    is_input = is_component_input(parameters.get(KEY))
     return Step(
         name=name,
-        own=read_stated(parameters.get(KEY), "node"),
+        own=None if is_input else read_stated(parameters.get(KEY), "node"),
         pipeline_default=read_stated(defaults.get(KEY), "pipeline"),
         ram_request=scaled(resources.get("memory"), GB),
         ram_limit=scaled(resources.get("memory_limit"), GB),
         gpus=scaled(resources.get("gpu")) or 0,
     )
+
+
+def is_component_input(stored: object) -> bool:
+    """Whether a value under our key belongs to a custom component's own input of that name."""
+    return dig(stored, "widget") is not None
 
 
 def parents_of(document: Json) -> dict[str, list[str]]:

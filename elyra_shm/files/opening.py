@@ -14,7 +14,7 @@ from elyra_shm.files.disk import BadContent, TextFile, read_text, write_atomical
 from elyra_shm.files.nodes import has_pipelines
 from elyra_shm.files.pipeline import ElyraPipeline
 from elyra_shm.files.shapes import dig
-from elyra_shm.findings import check, errors_of
+from elyra_shm.findings import check_new_size, errors_of
 from elyra_shm.settings import SharedMemory
 from elyra_shm.step import Step
 
@@ -51,7 +51,8 @@ class PipelineFile:
         """Write sizes by step index, or one for all, unless a step would then have an error."""
         with _naming(self.path):
             text, steps = self.content.with_sizes(sizes, settings)
-        if errors := [line for step in steps for line in errors_of(step, check(step, settings))]:
+        errors = [line for s in steps for line in errors_of(s, check_new_size(s, settings))]
+        if errors:
             raise UserError("\n".join([f"{self.path}: nothing was written.", *errors]))
         if output or text != self.source.text:
             write_atomically(output or self.path, self.source.encode(text))

@@ -1,47 +1,92 @@
-"""Elyra's Airflow processor, with a mount for each sized task."""
+"""What we add to Elyra's Airflow processor: a mount for each sized task."""
 
 from __future__ import annotations
 
+import ast
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from elyra_shm.files.nodes import KEY
-from elyra_shm.host.operations import mounts_of
-from elyra_shm.host.versions import current_host
+from elyra_shm.host.export import Export, current_export, exporting
+from elyra_shm.host.operations import drop_stored_sizes
 from elyra_shm.step import SHM_PATH, Mount
 
-_Stock: Any = current_host().processor_module("airflow").AirflowPipelineProcessor
+Stock = Callable[..., Any]
 
 # The template hands each render_ method a task's Elyra properties, so the mount rides with them.
 _MOUNT = "elyra_shm_mount"
 
 
-class AirflowProcessor(_Stock):  # type: ignore[misc]
-    def _cc_pipeline(self, pipeline: Any, *args: Any, **kwargs: Any) -> Any:
-        mounts = mounts_of(pipeline)  # first, as the stock method uploads dependencies
-        tasks = super()._cc_pipeline(pipeline, *args, **kwargs)
-        for key, task in tasks.items():
-            if key in mounts:
-                task["elyra_props"] = task["elyra_props"] | {_MOUNT: mounts[key]}
+def create_pipeline_file(
+    processor: Any,
+    stock: Stock,
+    /,
+    pipeline: Any,
+    pipeline_export_format: str,
+    pipeline_export_path: str,
+    *args: Any,
+    **kwargs: Any,
+) -> str:
+    """Write the DAG, for an export or a submit, once it is seen to hold every mount."""
+    with exporting(pipeline) as export, export.draft_of(pipeline_export_path) as draft:
+        stock(processor, pipeline, pipeline_export_format, str(draft), *args, **kwargs)
+        export.require_mounts(lambda: _mounts_in_dag(draft, export))
+    return pipeline_export_path
+
+
+def tasks_with_mounts(
+    processor: Any, stock: Stock, /, pipeline: Any, *args: Any, **kwargs: Any
+) -> Any:
+    """Return the tasks that Elyra hands its template, each with its mount."""
+    drop_stored_sizes(pipeline)
+    tasks = stock(processor, pipeline, *args, **kwargs)
+    export = current_export.get()
+    for key, task in tasks.items():
+        if mount := export and export.mounts.get(key):
+            task["elyra_props"] = task["elyra_props"] | {_MOUNT: mount}
             if not task["is_generic_operator"]:
-                # What is left here becomes the operator's arguments.
-                arguments = task["component_props"].items()
-                task["component_props"] = {name: value for name, value in arguments if name != KEY}
-                if key in mounts:
-                    task["imports"].append("from kubernetes.client import models as k8s")
-        return tasks
+                task["imports"].append("from kubernetes.client import models as k8s")
+    return tasks
 
-    def render_volumes(self, elyra_properties: dict[str, Any]) -> str:
-        mount = elyra_properties.get(_MOUNT)
-        return f"{super().render_volumes(elyra_properties)}{_volume(mount) if mount else ''}"
 
-    def render_mounts(self, elyra_properties: dict[str, Any]) -> str:
-        mount = elyra_properties.get(_MOUNT)
-        return f"{super().render_mounts(elyra_properties)}{_volume_mount(mount) if mount else ''}"
+def render_volumes(processor: Any, stock: Stock, /, elyra_properties: dict[str, Any]) -> str:
+    mount = elyra_properties.get(_MOUNT)
+    return f"{stock(processor, elyra_properties)}{_volume(mount) if mount else ''}"
 
-    def render_elyra_owned_properties(self, elyra_properties: dict[str, Any]) -> object:
-        stock = super().render_elyra_owned_properties(elyra_properties)
-        mount = elyra_properties.get(_MOUNT)
-        return _pod_override(stock.get("KubernetesExecutor", {}), mount) if mount else stock
+
+def render_mounts(processor: Any, stock: Stock, /, elyra_properties: dict[str, Any]) -> str:
+    mount = elyra_properties.get(_MOUNT)
+    return f"{stock(processor, elyra_properties)}{_volume_mount(mount) if mount else ''}"
+
+
+def render_executor_config(
+    processor: Any, stock: Stock, /, elyra_properties: dict[str, Any]
+) -> object:
+    config = stock(processor, elyra_properties)
+    mount = elyra_properties.get(_MOUNT)
+    return _pod_override(config.get("KubernetesExecutor", {}), mount) if mount else config
+
+
+def _mounts_in_dag(path: Path, export: Export) -> dict[str, Mount | None]:
+    """Return, by task id, the expected mount where the task has both its volume and its mount."""
+    expected, found = export.mounts_by_name, {}
+    for call in ast.walk(ast.parse(path.read_bytes())):
+        for word in call.keywords if isinstance(call, ast.Call) else ():
+            if word.arg == "task_id" and isinstance(word.value, ast.Constant):
+                name = str(word.value.value)
+                mount = expected.get(name)
+                has_both = mount and (
+                    _volume(mount) in _items(call, "volumes")
+                    and _volume_mount(mount) in _items(call, "volume_mounts")
+                )
+                found[name] = mount if has_both else None
+    return found
+
+
+def _items(call: ast.AST, argument: str) -> list[str]:
+    """Return the code of the items of each list that is passed as `argument`, at any depth."""
+    lists = (n.value for n in ast.walk(call) if isinstance(n, ast.keyword) and n.arg == argument)
+    return [ast.unparse(item) for each in lists if isinstance(each, ast.List) for item in each.elts]
 
 
 def _pod_override(legacy: dict[str, Any], mount: Mount) -> str:

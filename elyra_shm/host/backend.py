@@ -2,58 +2,81 @@
 
 from __future__ import annotations
 
-import contextlib
+import logging
 import queue
 import threading
+from dataclasses import dataclass
 from typing import Any
 
 import requests
 
-from elyra_shm.errors import quote
-from elyra_shm.files.shapes import text
+from elyra_shm.errors import printable, quote
+from elyra_shm.files.shapes import dig, text
 from elyra_shm.installed import release
 
 _EMPTY_DIR_SINCE = (2, 3)
 _PATIENCE_SECONDS = 4
 
-
-def problem(backend_version: str | None) -> str | None:
-    """Why a backend cannot run a task with a mount. One of unknown version gets its chance."""
-    known = release(backend_version or "")
-    if not known or known >= _EMPTY_DIR_SINCE:
-        return None
-    return (
-        f"The Kubeflow Pipelines backend is version {quote(backend_version)}, and shared memory "
-        "needs 2.3 or later: each sized step would fail to start. Upgrade the backend, or set "
-        "shared memory to off."
-    )
+_log = logging.getLogger("elyra_shm")
 
 
-def version(runtime_config: str) -> str | None:
-    """What the backend of a runtime configuration says it is; None if it does not say in time."""
-    from elyra.metadata.manager import MetadataManager
+@dataclass(frozen=True)
+class Backend:
+    """What a backend's reply shows."""
 
-    settings = MetadataManager(schemaspace="runtimes").get(runtime_config).metadata
-    answers: queue.Queue[str | None] = queue.Queue()
+    #: Whether it can mount an emptyDir; None if its reply does not tell.
+    can_mount: bool | None
+    #: Its version, or why that could not be had.
+    detail: str
+
+    @property
+    def problem(self) -> str | None:
+        """Why it cannot run a sized task. A backend of unknown version gets its chance."""
+        if self.can_mount is not False:
+            return None
+        return (
+            f"The Kubeflow Pipelines backend is version {quote(self.detail)}, and shared memory "
+            "needs 2.3 or later: each sized step would fail to start. Upgrade the backend, or set "
+            "shared memory to off."
+        )
+
+
+def ask_backend(runtime_config: str) -> Backend:
+    """Ask the backend of a runtime configuration what it is, and wait a few seconds at most."""
+    answers: queue.Queue[Backend] = queue.Queue()
 
     def ask() -> None:
-        answer = None
-        # Whatever fails here fails again on submit, where Elyra explains it.
-        with contextlib.suppress(Exception):
-            answer = _ask(runtime_config, settings)
-        answers.put(answer)
+        try:
+            answers.put(_read(_health(runtime_config)))
+        except Exception as error:  # it fails again on submit, where Elyra explains it
+            answers.put(Backend(None, f"Asking for it failed: {printable(str(error))[:300]}"))
 
     # A thread, because logging in has no time-out and a reply can trickle.
     threading.Thread(target=ask, daemon=True).start()
     try:
-        return answers.get(timeout=_PATIENCE_SECONDS)
+        backend = answers.get(timeout=_PATIENCE_SECONDS)
     except queue.Empty:
-        return None
+        backend = Backend(None, f"It did not answer within {_PATIENCE_SECONDS} s")
+    if backend.can_mount is None:
+        _log.warning("elyra-shm cannot tell the KFP backend's version. %s.", backend.detail)
+    return backend
 
 
-def _ask(runtime_config: str, settings: dict[str, Any]) -> str | None:
+def _read(health: object) -> Backend:
+    version = text(health, "tag_name") or text(health, "apiServerTagName")
+    # Open Data Hub always says "unknown". This key came with KFP 2.14, in that fork too.
+    if dig(health, "pipeline_store") is not None:
+        return Backend(True, version if release(version) else "2.14 or later")
+    if release(version):
+        return Backend(release(version) >= _EMPTY_DIR_SINCE, version)
+    return Backend(None, f"It calls it {quote(version)}" if version else "Its reply has none")
+
+
+def _health(runtime_config: str) -> object:
+    from elyra.metadata.manager import MetadataManager
     from elyra.pipeline.kfp.kfp_authentication import KFPAuthenticator
 
+    settings = MetadataManager(schemaspace="runtimes").get(runtime_config).metadata
     endpoint = settings["api_endpoint"].rstrip("/")
     login = KFPAuthenticator().authenticate(
         endpoint,
@@ -68,8 +91,9 @@ def _ask(runtime_config: str, settings: dict[str, Any]) -> str | None:
         headers=_headers(login),
         verify=login.get("ssl_ca_cert") or True,
         timeout=_PATIENCE_SECONDS,
-    ).json()
-    return text(reply, "tag_name") or text(reply, "apiServerTagName") or None
+    )
+    reply.raise_for_status()
+    return reply.json()
 
 
 def _headers(login: dict[str, Any]) -> dict[str, str]:

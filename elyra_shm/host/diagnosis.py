@@ -12,10 +12,13 @@ from jupyter_core.paths import jupyter_config_path, jupyter_path
 
 from elyra_shm.errors import UserError, printable, quote
 from elyra_shm.files.shapes import dig
-from elyra_shm.host import guard
+from elyra_shm.host.backend import ask_backend
+from elyra_shm.host.hook import runtime_problem
+from elyra_shm.host.trial import trial_export_problem
 from elyra_shm.host.versions import Host, current_host
-from elyra_shm.installed import installed_version, release
+from elyra_shm.installed import installed_version, kfp_kubernetes_problem, release
 from elyra_shm.settings import InvalidSetting, load_settings
+from elyra_shm.size import spelling
 
 _REINSTALL = "Install elyra-shm from its wheel, or from source with Node 20 or later on PATH."
 
@@ -46,19 +49,30 @@ def _elyra(host: Host, runtime_config: str | None) -> Iterator[Check]:
 
     # Loaded as elyra-pipeline loads them, so this sees what really wins.
     active = {each.name for each in PipelineProcessorManager.instance().get_all_processors()}
-    yield _verdict("host", str(host), guard.problems[0] if guard.problems else None)
+    yield _verdict("host", str(host), host.problem("any"))
     # A runtime that we do not serve on this host is only a warning, unless it is the one named.
-    served = {"kfp", "airflow"} if host.has_airflow else {"kfp"}
+    served = {"kfp"} if host.problem("airflow") else {"kfp", "airflow"}
     needed = {_runtime_of(runtime_config)} if runtime_config else (served & active or {"kfp"})
     for runtime in sorted(needed | (active - {"local"})):
-        name, obstacle = f"{runtime} processor", guard.processor_problem(runtime)
-        status: Literal["warning", "error"] = "error" if runtime in needed else "warning"
-        yield Check(name, status, obstacle) if obstacle else Check(name, "ok", "ours is active")
+        yield _processor(runtime, "error" if runtime in needed else "warning")
     if "kfp" in needed and not host.uses_kfp_v1:
-        yield _verdict("kfp-kubernetes", installed_version("kfp-kubernetes"), host.kfp_problem())
+        version = installed_version("kfp-kubernetes")
+        yield _verdict("kfp-kubernetes", version, kfp_kubernetes_problem())
         if runtime_config:
             yield _backend(runtime_config)
     yield _labextension()
+
+
+def _processor(runtime: str, status_if_not: Literal["warning", "error"]) -> Check:
+    name = f"{runtime} processor"
+    if problem := runtime_problem(runtime):
+        return Check(name, status_if_not, problem)
+    if _settings().status != "ok":
+        return Check(name, "warning", "No trial export was made, because of the settings.")
+    maximum = load_settings().max_size
+    if problem := trial_export_problem(runtime, spelling(maximum) if maximum else "1Gi"):
+        return Check(name, status_if_not, problem)
+    return Check(name, "ok", "a trial export holds its mount")
 
 
 def _verdict(name: str, found: str | None, problem: str | None) -> Check:
@@ -78,14 +92,12 @@ def _runtime_of(runtime_config: str) -> str:
 
 
 def _backend(runtime_config: str) -> Check:
-    from elyra_shm.host import backend
-
-    version = backend.version(runtime_config)
-    if release(version or ""):
-        return _verdict("backend", version, backend.problem(version))
-    answer = f"It calls its version {quote(version)}" if version else "It did not give its version"
-    fix = "Check the runtime's endpoint and login, and ask its admin whether it is 2.3 or later."
-    return Check("backend", "warning", f"{answer}, so submit goes ahead. {fix}")
+    backend = ask_backend(runtime_config)
+    if backend.can_mount is not None:
+        return _verdict("backend", backend.detail, backend.problem)
+    fix = "Ask its admin whether it is 2.3 or later (on Open Data Hub, v2.11.0)."
+    detail = f"Its version is unknown, so submit goes ahead. {backend.detail}. {fix}"
+    return Check("backend", "warning", detail)
 
 
 def _labextension() -> Check:

@@ -15,24 +15,23 @@ _GENERIC_ANCHORS = ("memory_limit", "memory")
 _OTHER_ANCHORS = ("additional_properties_header", "node_defaults_header")
 
 
-def with_node_field(stock: Callable[..., Json]) -> object:
-    return _with_field(stock, "component_parameters")
+def node_form(stock: Callable[..., Json], /, *args: object, **kwargs: object) -> Json:
+    """Return Elyra's form for a node, with our field in it."""
+    return _with_field(stock(*args, **kwargs), "component_parameters")
 
 
-def with_default_field(stock: Callable[..., Json]) -> object:
-    return _with_field(stock, "pipeline_defaults")
+def defaults_form(stock: Callable[..., Json], /, *args: object, **kwargs: object) -> Json:
+    """Return Elyra's form for a pipeline's defaults, with our field in it."""
+    return _with_field(stock(*args, **kwargs), "pipeline_defaults")
 
 
-def _with_field(stock: Callable[..., Json], section: str) -> object:
-    def form(*args: object, **kwargs: object) -> Json:
-        schema = stock(*args, **kwargs)
-        group = schema["properties"][section]
+def _with_field(schema: Json, section: str) -> Json:
+    group = schema["properties"][section]
+    if KEY not in group["properties"]:  # or it is a custom component's own input
         fields = list(group["properties"].items())
         fields.insert(_position(schema, [name for name, _ in fields]), (KEY, _field()))
         group["properties"] = dict(fields)
-        return schema
-
-    return staticmethod(form)
+    return schema
 
 
 def _position(schema: Json, names: list[str]) -> int:

@@ -1,63 +1,58 @@
-"""The Python that Elyra generates for KFP: adding to it, and running it."""
+"""Adding mounts to the Python that Elyra generates for KFP."""
 
 from __future__ import annotations
 
 import ast
-import sys
-import types
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 
-_FUNCTION = "generated_pipeline"
-_END_OF_FUNCTION = '\nif __name__ == "__main__":'
+from elyra_shm.host.versions import current_host
+from elyra_shm.step import SHM_PATH, Mount
+
+PIPELINE_FUNCTION = "generated_pipeline"
 
 
-def with_statements(source: str, statements: list[str]) -> str:
-    """The source, with statements at the end of its pipeline function."""
-    if not statements:
-        return source
-    # The last match is the template's own: users' text all comes before it.
-    body, end, rest = source.rpartition(_END_OF_FUNCTION)
-    if not end:
-        raise RuntimeError("elyra-shm does not know the code that this Elyra writes. Upgrade it.")
-    lines = "".join(f"    {line}\n" for line in ["# Shared memory", *statements])
-    return f"{body}\n{lines}{end}{rest}"
+def pipeline_function(module: ast.Module) -> ast.FunctionDef | None:
+    functions = (each for each in module.body if isinstance(each, ast.FunctionDef))
+    return next((each for each in functions if each.name == PIPELINE_FUNCTION), None)
 
 
-@contextmanager
-def pipeline_function(source: str, folder: Path) -> Iterator[object]:
-    """Run the source once, in a module that no other export shares."""
-    # KFP calls inspect.stack() for each setting of each task. That is cheap only for frames
-    # whose file exists and belongs to a module in sys.modules.
-    module = types.ModuleType(f"elyra_shm_pipeline_{uuid.uuid4().hex}")
-    path = folder / f"{module.__name__}.py"
-    path.write_text(source, encoding="utf-8")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    try:
-        _run(ast.parse(source, path).body, path, vars(module))
-        yield getattr(module, _FUNCTION)
-    finally:
-        del sys.modules[module.__name__]
+def with_mounts(source: str, mounts: dict[str, Mount]) -> str:
+    """Return the source, with each mount after the statement that gives its task that name.
 
-
-def _run(statements: list[ast.stmt], path: Path, namespace: dict[str, object]) -> None:
-    """Run each statement as code of its own, those of the pipeline function too.
-
-    Since Python 3.11, inspect.stack() takes time in proportion to how far into its code each
-    frame is, so one long function makes compiling quadratic in the number of tasks.
+    A task that cannot be found gets none, and the check of the output then refuses it.
     """
-    for statement in statements:
-        if isinstance(statement, ast.FunctionDef) and statement.name == _FUNCTION:
-            _defer_body(statement, path, namespace)
-        # dont_inherit: KFP needs real annotations, not this file's postponed ones.
-        exec(compile(ast.Module([statement], []), path, "exec", dont_inherit=True), namespace)
+    function = pipeline_function(ast.parse(source)) if mounts else None
+    if function is None:
+        return source
+    helper = "k8s" if current_host().uses_kfp_v1 else "empty_dir_mount"
+    while helper in {parameter.arg for parameter in function.args.args}:
+        helper += "_"  # a pipeline parameter would hide it
+    lines = source.encode().splitlines(keepends=True)  # as Python does; str also splits at \f
+    for statement in function.body:
+        match statement:
+            case ast.Expr(
+                ast.Call(
+                    ast.Attribute(ast.Name(task), "set_display_name"), [ast.Constant(str(name))]
+                )
+            ) if name in mounts and statement.end_lineno:
+                lines[statement.end_lineno - 1] += _mounting(task, mounts[name], helper).encode()
+    start = min([function.lineno, *(each.lineno for each in function.decorator_list)])
+    lines.insert(start - 1, f"{_importing(helper)}\n\n\n".encode())
+    return b"".join(lines).decode()
 
 
-def _defer_body(function: ast.FunctionDef, path: Path, namespace: dict[str, object]) -> None:
-    body = function.body
-    namespace["_run_body"] = lambda parameters: _run(body, path, namespace | parameters)
-    namespace["_locals"] = locals  # a pipeline parameter may be named "locals"
-    function.body = ast.parse("_run_body(_locals())").body
+def _importing(helper: str) -> str:
+    if current_host().uses_kfp_v1:
+        return f"from kubernetes import client as {helper}"
+    alias = "" if helper == "empty_dir_mount" else f" as {helper}"
+    return f"from kfp.kubernetes import empty_dir_mount{alias}"
+
+
+def _mounting(task: str, mount: Mount, helper: str) -> str:
+    """Return the lines that mount it. They hold the parsed quantity, and never typed text."""
+    limit = mount.size.quantity
+    fields = 'medium="Memory"' + (f', size_limit="{limit}"' if limit else "")
+    if current_host().uses_kfp_v1:
+        source = f"{helper}.V1EmptyDirVolumeSource({fields})"
+        volume = f'{helper}.V1Volume(name="{mount.volume_name}", empty_dir={source})'
+        return f'    {task}.add_pvolumes({{"{SHM_PATH}": {volume}}})\n'
+    return f'    {helper}({task}, "{mount.volume_name}", "{SHM_PATH}", {fields})\n'

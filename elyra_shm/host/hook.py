@@ -1,91 +1,124 @@
-"""Elyra's entry points into this package, and every name of Elyra's that we adapt in place."""
+"""Elyra's entry points into this package, and every name of Elyra's that we replace."""
 
 from __future__ import annotations
 
-import functools
-import importlib
 import logging
+import sys
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
-from elyra_shm.host import forms, guard, validation
-from elyra_shm.host.versions import current_host
+from elyra_shm.host import airflow, export, forms, guard, kfp, speed, validation
+from elyra_shm.host.patching import Patch
+from elyra_shm.host.versions import current_host, installation_problem
 
 _log = logging.getLogger("elyra_shm")
 
 
-def kfp_processor(**options: object) -> object:
-    """Our processor; or None, which leaves Elyra's own in place and sizes refused."""
-    attach()
-    return _processor("kfp", "KfpProcessor", options)
+def kfp_processor(**options: object) -> None:
+    """Adapt Elyra's KFP processor in place, so that a site's subclass of it gets sizes too."""
+    _attach("elyra")
+    _attach("kfp")
 
 
-def airflow_processor(**options: object) -> object:
-    attach()
+def airflow_processor(**options: object) -> None:
+    """Adapt Elyra's Airflow processor in place."""
+    _attach("elyra")
+    _attach("airflow")
+
+
+def runtime_problem(runtime: str | None) -> str | None:
+    """Say why a size cannot reach a runtime's pods from here; None if it can, or need not."""
+    module = sys.modules.get("elyra.pipeline.processor")
+    if runtime in (None, "local") or not (module and module.PipelineProcessorManager.initialized()):
+        return installation_problem(runtime)
+    manager = module.PipelineProcessorManager.instance()
+    if not manager.is_supported_runtime(runtime):
+        return f"The runtime '{runtime}' is not enabled. Add it to ELYRA_PROCESSOR_RUNTIMES."
+    if not _attach.cache_info().currsize:
+        return "Elyra did not load this package's entry points: reinstall elyra-shm."
+    processor = type(manager.get_processor_for_runtime(runtime))
+    for base in processor.__mro__:
+        for group in ("kfp", "airflow"):
+            if base.__module__.startswith(f"elyra.pipeline.{group}."):
+                return current_host().problem(group) or _attach("elyra") or _attach(group)
     return (
-        _processor("airflow", "AirflowProcessor", options) if current_host().has_airflow else None
+        f"The runtime '{runtime}' is served by {processor.__module__}, and elyra-shm serves only "
+        "Elyra's KFP and Airflow processors. Set shared memory to off."
     )
 
 
-def _processor(runtime: str, class_name: str, options: dict[str, object]) -> object:
-    if not guard.problems:
-        try:
-            module = importlib.import_module(f"elyra_shm.host.{runtime}")
-            return getattr(module, class_name)(**options)
-        except (ImportError, AttributeError) as error:
-            _log.warning("elyra-shm has no %s processor for %s: %s", runtime, current_host(), error)
-    return None
+def _add_unless_none(registry: Any, stock: Callable[..., None], /, processor_instance: Any) -> None:
+    if processor_instance is not None:
+        stock(registry, processor_instance)
 
 
-def _keep_ours(stock: Callable[..., None]) -> Callable[..., None]:
-    """The registry keeps the last processor of a name, in the file system's order."""
-
-    def add_processor(registry: Any, processor: Any) -> None:
-        if processor is not None and not guard.is_ours(registry._processors.get(processor.name)):
-            stock(registry, processor)
-
-    return add_processor
+def _keep_as_stored(stock: object, /, value: object = None) -> object:
+    return value
 
 
-def _as_stored(_stock: object) -> object:
-    """Stock conversion drops a bare value and `false`, and crashes later on a list."""
-    return staticmethod(lambda value=None: value)
+_validate = partial(validation.validate, runtime_problem)
+_guarded = partial(guard.guarded, runtime_problem)
+
+#: docs/contributing.md says why each is needed.
+PATCHES = {
+    "elyra": (
+        Patch(
+            "pipeline.registry",
+            "PipelineProcessorRegistry._add_processor",
+            _add_unless_none,
+            optional=True,
+        ),
+        Patch("pipeline.validation", "PipelineValidationManager.validate", _validate),
+        Patch("pipeline.processor", "PipelineProcessorManager.export", _guarded),
+        Patch("pipeline.processor", "PipelineProcessorManager.process", _guarded),
+        Patch("pipeline.properties", "CustomSharedMemorySize.get_single_instance", _keep_as_stored),
+        Patch("pipeline.properties", "CustomSharedMemorySize.applies_to_generic", False),
+        Patch("pipeline.properties", "CustomSharedMemorySize.applies_to_custom", False),
+        Patch("pipeline.component_catalog", "ComponentCache.to_canvas_properties", forms.node_form),
+        Patch(
+            "pipeline.pipeline_definition",
+            "PipelineDefinition.get_pipeline_properties",
+            forms.defaults_form,
+        ),
+        Patch("util.archive", "create_project_temp_dir", export.archive_folder, optional=True),
+    ),
+    "kfp": (
+        Patch("kfp", "KfpPipelineProcessor.export", kfp.export),
+        Patch("kfp", "KfpPipelineProcessor.process", kfp.submit),
+        Patch("kfp", "KfpPipelineProcessor._generate_pipeline_dsl", kfp.generate),
+        Patch("kfp", "KfpPipelineProcessor._compile_pipeline_dsl", kfp.compile_to_file),
+        Patch("kfp", "fix_code", speed.fix_code, optional=True),
+    ),
+    "airflow": (
+        Patch(
+            "airflow", "AirflowPipelineProcessor.create_pipeline_file", airflow.create_pipeline_file
+        ),
+        Patch("airflow", "AirflowPipelineProcessor._cc_pipeline", airflow.tasks_with_mounts),
+        Patch("airflow", "AirflowPipelineProcessor.render_volumes", airflow.render_volumes),
+        Patch("airflow", "AirflowPipelineProcessor.render_mounts", airflow.render_mounts),
+        Patch(
+            "airflow",
+            "AirflowPipelineProcessor.render_elyra_owned_properties",
+            airflow.render_executor_config,
+        ),
+    ),
+}
 
 
-def _never(_stock: object) -> bool:
-    """Elyra then neither converts, copies, validates nor renders the key; we do."""
-    return False
-
-
-# Under elyra.pipeline: the module, class and attribute, and what makes its replacement.
-_PATCHES: tuple[tuple[str, Callable[[Any], object]], ...] = (
-    ("registry.PipelineProcessorRegistry._add_processor", _keep_ours),
-    ("validation.PipelineValidationManager.validate", validation.with_findings),
-    ("processor.PipelineProcessorManager.export", guard.refusing_dropped_sizes),
-    ("processor.PipelineProcessorManager.process", guard.refusing_dropped_sizes),
-    ("properties.CustomSharedMemorySize.get_single_instance", _as_stored),
-    ("properties.CustomSharedMemorySize.applies_to_generic", _never),
-    ("properties.CustomSharedMemorySize.applies_to_custom", _never),
-    ("component_catalog.ComponentCache.to_canvas_properties", forms.with_node_field),
-    ("pipeline_definition.PipelineDefinition.get_pipeline_properties", forms.with_default_field),
-)
-
-
-@functools.cache
-def attach() -> None:
-    """Adapt Elyra, once. Each patch stands alone, so that on a strange host a guard holds."""
-    host = current_host()
-    if host.problem:
-        guard.problems.append(host.problem)
-    for target, adapt in _PATCHES:
-        module, class_name, attribute = target.split(".")
-        try:
-            owner = getattr(importlib.import_module(f"elyra.pipeline.{module}"), class_name)
-            setattr(owner, attribute, adapt(getattr(owner, attribute)))
-        except (ImportError, AttributeError):
-            guard.problems.append(
-                f"elyra-shm cannot attach to {host}, which has no {class_name}.{attribute}. "
-                "Upgrade elyra-shm."
-            )
-    for problem in guard.problems:
-        _log.warning("Pipelines with a shared memory size will be refused: %s", problem)
+@cache
+def _attach(group: str) -> str | None:
+    """Apply a group of patches, once. Return why sizes must be refused, if they must."""
+    host, is_processor = current_host(), group != "elyra"
+    if is_processor and (problem := host.problem(group) or _attach("elyra")):
+        return problem
+    fitting = [patch for patch in PATCHES[group] if patch.fits()]
+    missing = [p.name for p in PATCHES[group] if p not in fitting and not p.optional]
+    # A processor is adapted whole or not at all. The others stand alone, so that a guard holds.
+    for patch in () if missing and is_processor else fitting:
+        patch.apply()
+    if not missing:
+        return None
+    problem = f"elyra-shm cannot attach to {host}, which has no {missing[0]} as we know it."
+    _log.warning("Pipelines with a shared memory size will be refused: %s", problem)
+    return f"{problem} Upgrade elyra-shm."

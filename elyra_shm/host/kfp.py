@@ -1,103 +1,99 @@
-"""Elyra's Kubeflow Pipelines processor, with a mount for each sized task."""
+"""What we add to Elyra's Kubeflow Pipelines processor: a mount for each sized task."""
 
 from __future__ import annotations
 
-import tempfile
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from elyra_shm.errors import UserError
-from elyra_shm.files.disk import write_atomically
-from elyra_shm.host import backend, generated
-from elyra_shm.host.operations import mounts_of
+from elyra_shm.files.opening import open_pipeline
+from elyra_shm.host import speed
+from elyra_shm.host.backend import ask_backend
+from elyra_shm.host.compiler import compile_source
+from elyra_shm.host.export import Export, current_export, exporting
+from elyra_shm.host.generated import with_mounts
 from elyra_shm.host.versions import current_host
+from elyra_shm.settings import SharedMemory
+from elyra_shm.step import Mount, resolve
 
-_host = current_host()
-_stock = _host.processor_module("kfp")
-_Stock: Any = _stock.KfpPipelineProcessor
-_tidy = _stock.fix_code
-
-# Both steps use what is global to the process: generation has dependency archives, whose
-# temporary paths go by node id, and compilation has KFP's pipeline builder.
-_one_at_a_time = threading.Lock()
-_for_people = ContextVar("for_people", default=False)
+Stock = Callable[..., Any]
 
 
-class KfpProcessor(_Stock):  # type: ignore[misc]
-    def export(self, pipeline: Any, pipeline_export_format: str, *args: Any, **kwargs: Any) -> Any:
-        token = _for_people.set(pipeline_export_format == "py")
-        try:
-            return super().export(pipeline, pipeline_export_format, *args, **kwargs)
-        finally:
-            _for_people.reset(token)
+def export(
+    processor: Any,
+    stock: Stock,
+    /,
+    pipeline: Any,
+    pipeline_export_format: str,
+    pipeline_export_path: str,
+    overwrite: bool,
+) -> Any:
+    """Export as Elyra does. Python is written only once it is seen to compile to every mount."""
+    from elyra.util.path import get_absolute_path
 
-    def process(self, pipeline: Any) -> Any:
-        if mounts_of(pipeline) and not _host.uses_kfp_v1:
-            problem = backend.problem(backend.version(pipeline.runtime_config))
-            if problem:
-                raise RuntimeError(f"Nothing was uploaded. {problem}")
-        return super().process(pipeline)
-
-    def _generate_pipeline_dsl(self, pipeline: Any, *args: Any, **kwargs: Any) -> str:
-        mounts = mounts_of(pipeline)  # first, as generation uploads dependencies
-        with _one_at_a_time, _unformatted() as rendered:
-            super()._generate_pipeline_dsl(pipeline, *args, **kwargs)
-            names = self._task_names
-        if mounts and len(set(names.values())) < len(names):
-            raise RuntimeError(
-                "Two nodes have ids that differ only in punctuation, so one would get the other's "
-                "shared memory. Change one id in the .pipeline file."
+    target = get_absolute_path(processor.root_dir, pipeline_export_path)
+    with exporting(pipeline, is_python=pipeline_export_format == "py") as export:
+        if not (export.is_python and export.mounts) or (Path(target).exists() and not overwrite):
+            return stock(
+                processor, pipeline, pipeline_export_format, pipeline_export_path, overwrite
             )
-        statements = [_host.mount_statement(names[key], mount) for key, mount in mounts.items()]
-        source = generated.with_statements(rendered[0], statements)
-        return _format(source) if _for_people.get() else source
-
-    def _generate_workflow_tasks(self, *args: Any, **kwargs: Any) -> Any:
-        tasks = super()._generate_workflow_tasks(*args, **kwargs)
-        self._task_names = {key: f"task_{task['escaped_task_id']}" for key, task in tasks.items()}
-        return tasks
-
-    def _compile_pipeline_dsl(
-        self, dsl: str, workflow_engine: Any, output_file: str, pipeline_conf: object
-    ) -> None:
-        """Elyra's own imports every pipeline under one module name, and so mixes them up."""
-        engine = workflow_engine.value
-        with _one_at_a_time, tempfile.TemporaryDirectory() as folder:
-            compiled = Path(folder, Path(output_file).name)
-            try:
-                with generated.pipeline_function(dsl, Path(folder)) as function:
-                    _host.compile(engine, function, str(compiled), pipeline_conf)
-            except Exception as error:
-                raise RuntimeError(
-                    f"Failed to compile pipeline with workflow_engine '{engine}' to '{output_file}'"
-                ) from error
-            try:
-                write_atomically(Path(output_file), compiled.read_bytes())
-            except UserError as error:
-                raise RuntimeError(str(error)) from None
+        with export.draft_of(target) as draft:
+            stock(processor, pipeline, pipeline_export_format, str(draft), True)
+            export.require_mounts(lambda: _mounts_in_source(draft.read_text(), export))
+    return pipeline_export_path
 
 
-@contextmanager
-def _unformatted() -> Iterator[list[str]]:
-    """Catch the rendered template on its way to the formatters, which are slow."""
-    rendered: list[str] = []
-
-    def catch(source: str) -> str:
-        rendered.append(source)
-        return ""
-
-    vars(_stock)["fix_code"] = catch
-    try:
-        yield rendered
-    finally:
-        vars(_stock)["fix_code"] = _tidy
+def submit(processor: Any, stock: Stock, /, pipeline: Any) -> Any:
+    """Submit as Elyra does, unless the backend is known to be too old for the mounts."""
+    with exporting(pipeline) as export:
+        needs_new_backend = export.mounts and not current_host().uses_kfp_v1
+        if needs_new_backend and (problem := ask_backend(pipeline.runtime_config).problem):
+            raise RuntimeError(f"Nothing was uploaded. {problem}")
+        return stock(processor, pipeline)
 
 
-def _format(source: str) -> str:
-    import black
+def generate(processor: Any, stock: Stock, /, pipeline: Any, *args: Any, **kwargs: Any) -> str:
+    """Return the Python that Elyra generates, with a mount after each sized task."""
+    export = current_export.get()
+    if export is None:  # a program calls Elyra's inner method itself
+        with exporting(pipeline, is_python=True):
+            return generate(processor, stock, pipeline, *args, **kwargs)
 
-    return black.format_str(_tidy(source), mode=black.Mode())
+    def plain() -> str:
+        return str(stock(processor, pipeline, *args, **kwargs))
+
+    source = plain() if export.is_python else speed.unformatted(plain)
+    return with_mounts(source, export.mounts_by_name)
+
+
+def compile_to_file(
+    processor: Any,
+    stock: Stock,
+    /,
+    dsl: str,
+    workflow_engine: Any,
+    output_file: str,
+    pipeline_conf: object,
+) -> None:
+    """Compile the Python to YAML, and write that once it is seen to hold every mount."""
+    export, engine = current_export.get(), workflow_engine.value
+    if export is None:
+        compile_source(dsl, Path(output_file), engine, pipeline_conf)
+        return
+    with export.draft_of(output_file) as draft:
+        compile_source(dsl, draft, engine, pipeline_conf)
+        # We cannot read Tekton's YAML, so there the same Python is checked through Argo's.
+        export.require_mounts(
+            lambda: _mounts_in_source(dsl, export) if engine == "tekton" else _mounts_in_yaml(draft)
+        )
+
+
+def _mounts_in_source(source: str, export: Export) -> dict[str, Mount | None]:
+    compile_source(source, path := export.folder / "checked.yaml", "argo", None)
+    return _mounts_in_yaml(path)
+
+
+def _mounts_in_yaml(path: Path) -> dict[str, Mount | None]:
+    # A step that also has a data volume at /dev/shm would not start.
+    steps = [step for step in open_pipeline(path).content.steps if step.volume_at_shm is None]
+    return {step.name: resolve(step, SharedMemory()).mount for step in steps}

@@ -4,28 +4,40 @@ from __future__ import annotations
 
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from elyra_shm.files.nodes import KEY, has_pipelines, nodes_of, primary_app_data, steps_of
 from elyra_shm.files.shapes import Json, text
 from elyra_shm.findings import check
-from elyra_shm.host.guard import obstacle
 from elyra_shm.settings import InvalidSetting, load_settings
+from elyra_shm.step import Step
 
 _DIALOG_INPUT = "ELYRA_SHM_SIZE="  # named in labextension/src/dialog.ts
-_LOCAL_CAVEAT = "a local run uses this machine's own /dev/shm. The size applies on a cluster."
 
 
-def with_findings(stock: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
-    async def validate(manager: Any, pipeline: Json) -> Any:
-        _adopt_dialog_size(pipeline)
-        response = await stock(manager, pipeline)
-        _add_findings(response, pipeline, Path(manager.root_dir))
-        return response
-
-    return validate
+async def validate(
+    runtime_problem: Callable[[str], str | None],
+    manager: Any,
+    stock: Callable[..., Awaitable[Any]],
+    /,
+    pipeline: Json,
+) -> Any:
+    """Validate as Elyra does, and add each node's findings to the response."""
+    _adopt_dialog_size(pipeline)
+    response = await stock(manager, pipeline)
+    if has_pipelines(pipeline):
+        # Elyra has turned parts of the document into objects, and has named the runtime in it.
+        document = json.loads(json.dumps(pipeline, default=vars))
+        runtime, root = (
+            text(primary_app_data(document), "runtime") or "local",
+            Path(manager.root_dir),
+        )
+        problem = runtime_problem(runtime)
+        _add_findings(
+            response, steps_of(document, root, root=root, runtime=runtime, problem=problem)
+        )
+    return response
 
 
 def _adopt_dialog_size(pipeline: Json) -> None:
@@ -37,22 +49,18 @@ def _adopt_dialog_size(pipeline: Json) -> None:
                 node.parameters[KEY] = {"size": variable.removeprefix(_DIALOG_INPUT)}
 
 
-def _add_findings(response: Any, pipeline: Json, root: Path) -> None:
+def _add_findings(response: Any, steps: list[Step]) -> None:
     from elyra.pipeline.validation import ValidationSeverity
 
     try:
         settings = load_settings()
     except InvalidSetting as error:
-        response.add_message(str(error), "invalid-setting", severity=ValidationSeverity.Error)
+        # A pipeline with no size loses at most the site's default, so it goes ahead.
+        severity = "Error" if any(step.asks_for_size for step in steps) else "Warning"
+        response.add_message(str(error), "invalid-setting", severity=ValidationSeverity[severity])
         return
-    # Elyra has turned parts of the document into objects.
-    document = json.loads(json.dumps(pipeline, default=vars))
-    runtime = text(primary_app_data(document), "runtime") or "local"
-    reason = obstacle(runtime)
-    for step in steps_of(document, root, root=root):
-        if runtime == "local":
-            step = replace(step, caveat=_LOCAL_CAVEAT)
-        for finding in check(step, settings, obstacle=reason):
+    for step in steps:
+        for finding in check(step, settings):
             response.add_message(
                 message=str(finding),
                 message_type=finding.code,

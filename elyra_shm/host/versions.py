@@ -8,7 +8,6 @@ from functools import cache
 from types import ModuleType
 
 from elyra_shm.installed import installed_version, kfp_kubernetes_problem, release
-from elyra_shm.step import SHM_PATH, Mount
 
 _KNOWN = {"elyra": ((3, 15), (5, 0)), "odh-elyra": ((4, 0), (6, 0))}  # from, and below
 _KNOWN_TEXT = "elyra 3.15 or 4, or odh-elyra 4 or 5"
@@ -26,47 +25,31 @@ class Host:
     def uses_kfp_v1(self) -> bool:
         return release(self.version) < (4, 0)
 
-    @property
-    def has_airflow(self) -> bool:
-        """Whether we can serve Airflow: odh-elyra has none, and Elyra 3 writes for Airflow 1."""
-        return self.distribution == "elyra" and not self.uses_kfp_v1
-
-    @property
-    def problem(self) -> str | None:
+    def problem(self, runtime: str) -> str | None:
+        """Say why this host cannot carry a size to a runtime, as far as versions tell."""
         oldest, too_new = _KNOWN[self.distribution]
-        if oldest <= release(self.version) < too_new:
-            return None
-        return f"elyra-shm does not know {self}. Upgrade elyra-shm, or use {_KNOWN_TEXT}."
+        if not oldest <= release(self.version) < too_new:
+            return f"elyra-shm does not know {self}. Upgrade elyra-shm, or use {_KNOWN_TEXT}."
+        # odh-elyra has no Airflow processor, and Elyra 3 writes for Airflow 1.
+        if runtime == "airflow" and (self.distribution != "elyra" or self.uses_kfp_v1):
+            return f"elyra-shm serves Airflow on Elyra 4, not on {self}. Set shared memory to off."
+        return kfp_kubernetes_problem() if runtime == "kfp" and not self.uses_kfp_v1 else None
 
     def processor_module(self, runtime: str) -> ModuleType:
-        """Elyra 4 renamed processor_kfp to kfp_processor; odh-elyra did not."""
+        """Import the module that holds Elyra's processor for a runtime."""
         package = f"elyra.pipeline.{runtime}"
         try:
             return importlib.import_module(f"{package}.{runtime}_processor")
-        except ModuleNotFoundError:
+        except ModuleNotFoundError:  # Elyra 4 renamed it, and odh-elyra did not
             return importlib.import_module(f"{package}.processor_{runtime}")
 
-    def mount_statement(self, task: str, mount: Mount) -> str:
-        """The generated Python that gives a task its mount."""
-        name, limit = repr(mount.volume_name), mount.size.quantity
-        options = "medium='Memory'" + (f", size_limit={limit!r}" if limit else "")
-        if self.uses_kfp_v1:
-            volume = f"V1Volume(name={name}, empty_dir=V1EmptyDirVolumeSource({options}))"
-            return f"{task}.add_pvolumes({{{SHM_PATH!r}: {volume}}})"
-        place = f"volume_name={name}, mount_path={SHM_PATH!r}"
-        return f"kfp.kubernetes.empty_dir_mount({task}, {place}, {options})"
 
-    def compile(self, engine: str, function: object, path: str, configuration: object) -> None:
-        if engine == "tekton" and self.uses_kfp_v1:
-            compiler = importlib.import_module("kfp_tekton.compiler").TektonCompiler()
-        else:
-            compiler = importlib.import_module("kfp.compiler").Compiler()
-        options = {"pipeline_conf": configuration} if self.uses_kfp_v1 else {}
-        compiler.compile(function, path, **options)
-
-    def kfp_problem(self) -> str | None:
-        """Why the installed KFP SDK cannot express the mount."""
-        return None if self.uses_kfp_v1 else kfp_kubernetes_problem()
+def installation_problem(runtime: str | None) -> str | None:
+    """Say why the installed Elyra, if any, cannot carry a size to a runtime. Imports no Elyra."""
+    for distribution in ("odh-elyra", "elyra") if runtime not in (None, "local") else ():
+        if version := installed_version(distribution):
+            return Host(distribution, version).problem(runtime or "")
+    return None
 
 
 @cache

@@ -10,9 +10,9 @@ from unittest import mock
 from elyra_shm.errors import UserError, quote
 from elyra_shm.files.shapes import scaled
 from elyra_shm.installed import installed_version, release
-from elyra_shm.runners.vetting import docker_settings, vetted
+from elyra_shm.runners.vetting import vetted
 from elyra_shm.size import GIB, LARGEST, Size
-from elyra_shm.step import Stated, Step
+from elyra_shm.step import DOCKER, Stated, Step
 
 _SUPPORTED = (0, 5)
 # Of runner.sh's four `docker run`s, only the user's detaches.
@@ -54,8 +54,10 @@ def run_dsub(size: Size | None, arguments: Sequence[str]) -> int:
 
 def _docker_option(size: Size, options: Any) -> str | None:
     ram = scaled(getattr(options, "min_ram", None), GIB)
-    step = Step(options.name or "job", own=Stated(size, "node"), ram_request=ram)
-    mount = vetted(step, docker_settings())
+    step = Step(
+        options.name or "job", own=Stated(size, "node"), ram_request=ram, destination=DOCKER
+    )
+    mount = vetted(step)
     # Docker has no "unlimited", but a tmpfs takes only the memory that is written to it.
     return f"--shm-size={mount.size.bytes or LARGEST}" if mount else None
 

@@ -20,9 +20,9 @@ from elyra_shm.files.kfp_v2 import KfpPipeline
 from elyra_shm.files.opening import open_pipeline
 from elyra_shm.files.shapes import Json, mapping
 from elyra_shm.installed import installed_version, release
-from elyra_shm.runners.vetting import docker_settings, vetted
+from elyra_shm.runners.vetting import vetted
 from elyra_shm.size import Size
-from elyra_shm.step import Stated, Step, is_shm_path
+from elyra_shm.step import COMPILED, DOCKER, Stated, Step, is_shm_path
 
 _KFP_VERSIONS = ((2, 15), (3, 0))  # from, and below
 
@@ -46,12 +46,14 @@ def run_local(
     _require_kfp()
     compiled = compiled_pipeline(pipeline)
     _check_arguments(compiled.spec, arguments or {})
-    settings = docker_settings()
     sizes = {}
     for label, step in compiled.steps_by_executor().items():
-        if default and not step.own:
-            step = replace(step, pipeline_default=default, compiled=False, volumes=())
-        mount = vetted(replace(step, caveat=None), settings, stacklevel=3)
+        # Docker gets a size and no volumes, so a step's claims and its medium do not matter.
+        if step.own:
+            step = replace(step, destination=COMPILED)
+        elif default:
+            step = replace(step, pipeline_default=default, destination=DOCKER, volumes=())
+        mount = vetted(step, stacklevel=3)
         sizes[label] = (step, mount.size if mount else None)
     with contextlib.closing(_connect()) as engine:
         return _Run(engine, sizes, gpus).execute(compiled.spec, dict(arguments or {}))

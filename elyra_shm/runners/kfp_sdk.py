@@ -11,7 +11,6 @@ from elyra_shm.files.kfp_v2 import read_task, with_mount
 from elyra_shm.installed import installed_version, kfp_kubernetes_problem, release
 from elyra_shm.runners.kfp_nesting import protect_nested_pipelines
 from elyra_shm.runners.vetting import vetted
-from elyra_shm.settings import load_settings
 from elyra_shm.size import InvalidSize, Size, lacks_unit
 from elyra_shm.step import SHM_PATH, Mount, Stated, Step, is_shm_path
 
@@ -25,7 +24,10 @@ def set_shared_memory(task: Task, size: Size | str | float) -> Task:
     hints are Python warnings. Set the task's memory first, to have the size checked against it.
     """
     if type(size).__module__.startswith("kfp."):
-        raise InvalidSize("KFP fixes the size on compiling, so it cannot be a pipeline parameter.")
+        raise InvalidSize(
+            "KFP fixes the size on compiling, so it cannot be a pipeline parameter. Use 'auto', "
+            "and give the parameter to set_memory_limit, which needs backend 2.4."
+        )
     stated = Stated(Size(size), "node", not isinstance(size, Size) and lacks_unit(size))
     version = installed_version("kfp") or "none"
     if release(version)[:1] not in ((1,), (2,)):
@@ -43,7 +45,7 @@ def set_shared_memory(task: Task, size: Size | str | float) -> Task:
 
 
 def _mount(step: Step, stated: Stated) -> Mount | None:
-    return vetted(replace(step, own=stated), load_settings(), stacklevel=5)
+    return vetted(replace(step, own=stated), stacklevel=5)
 
 
 def _set_v2(task: Any, stated: Stated) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 
@@ -16,8 +17,10 @@ def _load_jupyter_server_extension(server: Any) -> None:
     from elyra_shm.server.measure import StartHandler, TaskHandler
 
     base = url_path_join(server.web_app.settings["base_url"], "elyra-shm")
+    # Not the server's own threads, which exports that wait for S3 can use up.
+    threads = ThreadPoolExecutor(2, "elyra-shm")
     routes = [
-        (f"{base}/check", CheckHandler),
+        (f"{base}/check", CheckHandler, {"threads": threads}),
         (f"{base}/measurements", StartHandler),
         (f"{base}/measurements/([0-9a-f]+)", TaskHandler),
     ]

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import asyncio
+from concurrent.futures import Executor
 from pathlib import Path
 
 from jupyter_server.auth.decorator import authorized
 from tornado import web
 
-from elyra_shm.files.nodes import KEY, defaults_of, node_step, steps_of
-from elyra_shm.files.shapes import Json
+from elyra_shm.files.nodes import KEY, defaults_of, node_step, runtime_of, steps_of
+from elyra_shm.files.shapes import Json, text
 from elyra_shm.findings import SOURCE_NAMES, check
+from elyra_shm.host.hook import runtime_problem
 from elyra_shm.report import outcome, step_report
 from elyra_shm.server.handler import Handler
 from elyra_shm.settings import SharedMemory, load_settings
@@ -19,30 +21,35 @@ from elyra_shm.step import Step, resolve
 
 
 class CheckHandler(Handler):
+    def initialize(self, threads: Executor) -> None:  # type: ignore[override]
+        super().initialize()
+        self._threads = threads
+
     @web.authenticated
     @authorized(action="read", resource="contents")
     async def post(self) -> None:
         body, folder = self.pipeline_request()
+        runtime = text(body, "runtime") or runtime_of(body["pipeline"])
         with self.user_errors():
-            self.reply(await asyncio.to_thread(_report, body["pipeline"], folder, self.root))
+            work = self._threads.submit(_report, body["pipeline"], runtime, folder, self.root)
+            self.reply(await asyncio.wrap_future(work))
 
 
-def _report(document: Json, folder: Path, root: Path) -> Json:
+def _report(document: Json, runtime: str | None, folder: Path, root: Path) -> Json:
     settings = load_settings()
-    # The default's field reads like that of a node which has this size and nothing else.
-    default = node_step("", {KEY: defaults_of(document).get(KEY)}, {}, generic=False)
-    return {
-        "default": _row(default, settings),
-        "steps": [_row(step, settings) for step in steps_of(document, folder, root=root)],
-    }
+    steps = steps_of(document, folder, root=root, runtime=runtime, problem=runtime_problem(runtime))
+    # The default's field reads like that of a node which has this size, and whose RAM is unknown.
+    node = node_step("", {KEY: defaults_of(document).get(KEY)}, {}, generic=False)
+    default = _row(node, settings)
+    default["findings"] = [f for f in default["findings"] if f["code"] != "no-memory-limit"]
+    return {"default": default, "steps": [_row(step, settings) for step in steps]}
 
 
 def _row(step: Step, settings: SharedMemory) -> Json:
-    resolution = resolve(step, settings)
     return step_report(step, settings, check(step, settings)) | {
         "id": step.id,
         "filename": step.filename,
-        "outcome": outcome(resolution),
+        "outcome": outcome(step, settings),
         "note": _note(step, settings),
         "request": _amount(step.ram_request),
         "limit": _amount(step.ram_limit),
@@ -60,7 +67,8 @@ def _note(step: Step, settings: SharedMemory) -> str:
     inherits = stated and stated.source != "node"
     origin = f", from {SOURCE_NAMES[stated.source]}" if stated and inherits else ""
     if mount and mount.size.is_auto:
-        return f"As much as the pod's memory allows at /dev/shm{origin}"
+        limit = f" of {format_exact_unit(step.ram_limit)}" if step.ram_limit else ", if any,"
+        return f"No size limit at /dev/shm{origin}: the RAM limit{limit} is what stops the step"
     if mount:
         capped = " (the site's maximum)" if stated and stated.value != mount.size else ""
         return f"{mount.size} at /dev/shm{capped}{origin}"

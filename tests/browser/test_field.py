@@ -67,7 +67,7 @@ def test_switching_between_a_stored_number_a_bare_value_and_a_custom_node(editor
     expect(editor.field).to_have_value("0.5")
     expect(editor.note).to_have_text("500 MB (477 MiB) at /dev/shm")
     editor.select("custom")
-    expect(editor.note).to_have_text("As much as the pod's memory allows at /dev/shm")
+    expect(editor.note).to_contain_text("No size limit at /dev/shm")
     editor.field.fill("3G")
     expect(editor.note).to_have_text("3 GB (2.79 GiB) at /dev/shm")
     editor.select("bare")

@@ -46,18 +46,21 @@ class Cluster:
         return self.request("POST", _PODS + "?dryRun=All" * dry_run, json=pod)
 
     def run(self, pod):
-        """The container's final state, and its output."""
+        """The main container's final state, and its output."""
         created = self.create(pod)
         assert created.ok, created.text
         name = created.json()["metadata"]["name"]
 
         def ended():
             status = self.request("GET", f"{_PODS}/{name}").json()["status"]
-            return status.get("containerStatuses", [{}])[0].get("state", {}).get("terminated")
+            states = {each["name"]: each["state"] for each in status.get("containerStatuses", [])}
+            return states.get("main", {}).get("terminated")
 
         state = wait_for(ended, seconds=180)
-        [log] = self._folder.glob(f"logs/default_{name}_*/*/0.log")
-        return state, "\n".join(line.split(" ", 3)[3] for line in log.read_text().splitlines())
+        [log] = self._folder.glob(f"logs/default_{name}_*/main/0.log")
+        output = "\n".join(line.split(" ", 3)[3] for line in log.read_text().splitlines())
+        self.request("DELETE", f"{_PODS}/{name}")
+        return state, output
 
     def _answers(self, path):
         with contextlib.suppress(OSError):

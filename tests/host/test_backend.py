@@ -37,8 +37,26 @@ def test_a_pipeline_with_no_mount_does_not_ask(lab, api):
     assert (len(api.health_requests), len(api.uploads)) == (0, 1)
 
 
-def test_the_question_carries_the_login(lab, api, s3):
+def test_the_question_carries_a_bearer_token(lab, api, s3):
     login = {"auth_type": "EXISTING_BEARER_TOKEN", "api_password": "secret"}
     add_kfp_runtime(lab.workbench.home, "secured", s3, api_endpoint=api.url, **login)
     assert lab.submit(pipeline(node("a", "1Gi")), runtime="secured").ok
     assert api.health_requests[0]["Authorization"] == "Bearer secret"
+
+
+def test_the_question_carries_the_cookie_of_a_dex_login(lab, api, s3):
+    api.has_login_page = True
+    login = {"auth_type": "DEX_STATIC_PASSWORDS", "api_username": "ada", "api_password": "secret"}
+    add_kfp_runtime(lab.workbench.home, "dex", s3, api_endpoint=api.url, **login)
+    assert lab.submit(pipeline(node("a", "1Gi")), runtime="dex").ok
+    assert api.health_requests[0]["Cookie"] == "session=granted"
+
+
+def test_the_question_carries_a_service_accounts_token(workbench, api, s3):
+    (token := workbench.home / "token").write_text("from-the-pod")
+    login = {"auth_type": "KUBERNETES_SERVICE_ACCOUNT_TOKEN"}
+    add_kfp_runtime(workbench.home, "pod", s3, api_endpoint=api.url, **login)
+    api.health, env = {"tag_name": "2.2.0"}, {"KF_PIPELINES_SA_TOKEN_PATH": str(token)}
+    result = workbench.cli("submit", pipeline(node("a", 1)), "--runtime-config", "pod", env=env)
+    assert "needs 2.3 or later" in result.stdout
+    assert api.health_requests[0]["Authorization"] == "Bearer from-the-pod"

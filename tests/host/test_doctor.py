@@ -1,9 +1,11 @@
 import json
+import re
 
 import pytest
 
+from examples.sandbox import add_kfp_runtime
 from tests.support import cli
-from tests.support.workbench import STOCK
+from tests.support.workbench import LOSES_MOUNTS, STOCK
 
 
 def doctor(workbench, *args, prelude="", env=None):
@@ -29,14 +31,28 @@ def test_an_old_backend(workbench, api):
     assert (ok, checks["backend"]["status"]) == (False, "error")
 
 
+def test_open_data_hubs_backend_is_known_by_its_pipeline_store(workbench, api):
+    api.health = {"tag_name": "unknown", "pipeline_store": "database"}
+    _, checks = doctor(workbench, "--runtime-config", "kfp")
+    assert checks["backend"] == {"name": "backend", "status": "ok", "detail": "2.14 or later"}
+
+
+def test_why_a_version_could_not_be_had(workbench, s3):
+    add_kfp_runtime(workbench.home, "nowhere", s3)
+    result = workbench.run([*cli.COMMAND, "doctor", "--runtime-config", "nowhere"])
+    assert re.search("cannot tell the KFP backend's version.*refused", result.stdout)
+    assert "will get through" not in result.stdout
+
+
 @pytest.mark.parametrize(
     ("options", "name", "fix"),
     [
         ({"prelude": STOCK}, "kfp processor", "reinstall elyra-shm"),
+        ({"prelude": LOSES_MOUNTS}, "kfp processor", "lacks the shared memory of 'step'"),
         ({"env": {"ELYRA_SHM_ENABLED": "no"}}, "settings", "Set enabled to true"),
         ({"prelude": "import sys; sys.modules['elyra'] = None"}, "host", "[elyra] or [odh]"),
     ],
-    ids=["stock-processor", "mounts-off", "no-elyra"],
+    ids=["stock-processor", "loses-mounts", "mounts-off", "no-elyra"],
 )
 def test_a_failure_comes_with_its_fix(workbench, options, name, fix):
     ok, checks = doctor(workbench, **options)

@@ -1,11 +1,17 @@
 """A size reaches the exported and the uploaded pipeline, through a real JupyterLab server."""
 
+import io
+import os
 import re
+import socket
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
+from minio import Minio
 
+from examples.sandbox import add_kfp_runtime
 from tests.support.pipelines import KEY, limits, node, pipeline, volume
 from tests.support.size_table import INVALID, SIZES, UNSET
 from tests.support.workbench import STOCK, our_issues
@@ -70,9 +76,43 @@ def test_a_data_volume_wins_over_an_inherited_size(lab):
     assert lab.issues(document) == [("a", "mount-conflict", "hint")]
 
 
-def test_ids_that_elyra_cannot_tell_apart_are_refused(lab):
-    reply, exported = lab.try_export(pipeline(node("a-b", "1Gi"), node("a.b")))
-    assert ("differ only in punctuation" in reply.text, exported) == (True, None)
+def test_a_size_beside_a_claim_at_dev_shm_goes_ahead_with_a_warning(workbench, api):
+    document = pipeline(node("both", 10, mounted_volumes=volume()), node("heir"), default=10)
+    exported, text = workbench.cli_export(document)
+    submitted = workbench.cli("submit", document, "--runtime-config", "kfp")
+    for result, output in ((exported, text), (submitted, *api.uploads)):
+        assert result.returncode == 0, result.stdout
+        assert re.search(r"\[Warning\]\[both\].*'scratch'.*old workaround", result.stdout)
+        assert limits(output) == {"both": None, "heir": "10G"}
+        assert output.count("mountPath: /dev/shm") == 2
+
+
+def test_ids_that_differ_only_in_punctuation(lab):
+    exported = lab.export(pipeline(node("a-b", "1Gi"), node("a_b", "2Gi"), node("a b")))
+    assert limits(exported) == {"a-b": "1Gi", "a_b": "2Gi", "a b": None}
+
+
+def test_labels_that_elyra_changes_or_empties(lab):
+    nodes = [node(f"n{index}", index + 1) for index in range(4)]
+    for each, label in zip(nodes, ["训练", "评估", "a/b", "a.b"], strict=True):
+        each["app_data"]["ui_data"]["label"] = label
+    assert sorted(limits(lab.export(pipeline(*nodes))).values()) == ["1G", "2G", "3G", "4G"]
+
+
+@pytest.mark.parametrize("suffix", ["yaml", "py"])
+def test_a_pipeline_parameter_may_have_any_name(lab, suffix):
+    names = ["kfp", "empty_dir_mount", "k8s", "locals", "kubernetes"]
+    document = pipeline(node("a", "1Gi", pipeline_parameters=names))
+    document["pipelines"][0]["app_data"]["properties"]["pipeline_parameters"] = [
+        {"name": name, "default_value": {"type": "Integer", "value": 3}} for name in names
+    ]
+    assert "1Gi" in lab.export(document, suffix=suffix)
+
+
+def test_a_components_own_input_may_have_our_name(lab):
+    stored = {"widget": "string", "value": "large"}
+    document = pipeline(node("a", op=lab.custom_op(), stored=stored))
+    assert lab.issues(document) == []
 
 
 def test_a_claim_cannot_clash_with_our_volume_name(lab):
@@ -85,12 +125,8 @@ def test_every_bad_node_is_named_and_nothing_is_written_or_uploaded(lab, api, s3
     lab.export(pipeline(node("makes-the-bucket")))
     objects = requests.get(f"{s3}/pipelines?prefix=test-").text
     bad = [node(f"n{index}", stored=stored) for index, stored in enumerate(INVALID)]
-    clashes = [node(f"clash{n}", 1, mounted_volumes=volume("/dev/shm" + "/" * n)) for n in (0, 1)]
-    document = pipeline(
-        *bad, *clashes, node("fine", 1), node("heir"), inner=[node("in", "x")], default=[]
-    )
+    document = pipeline(*bad, node("fine", 1), node("heir"), inner=[node("in", "x")], default=[])
     expected = [(f"n{index}", "invalid-size", "error") for index in range(len(INVALID))]
-    expected += [("clash0", "mount-conflict", "error"), ("clash1", "mount-conflict", "error")]
     expected += [("heir", "invalid-size", "error"), ("in", "invalid-size", "error")]
 
     reply, exported = lab.try_export(document)
@@ -108,6 +144,42 @@ def test_exports_at_once_each_get_their_own_pipeline(lab):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(export, range(1, 13)))
     assert results == [{f"p{n}-{index}": f"{n}Gi" for index in range(4)} for n in range(1, 13)]
+
+
+def test_exports_at_once_each_upload_their_own_files(lab, s3):
+    def export(number):
+        (folder := lab.root / f"own-{number}").mkdir()
+        (folder / "job.py").write_text(f"print({number})\n" + "#" * 3_000_000)
+        document = pipeline(node("same-id", filename=f"own-{number}/job.py"))
+        [folder] = set(re.findall(rf"own{number}-\d+", lab.export(document, name=f"own{number}")))
+        stored = Minio(s3.removeprefix("http://"), access_key="a", secret_key="b", secure=False)
+        archive = stored.get_object("pipelines", f"{folder}/job-id-same-id.tar.gz").read()
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            return files.extractfile("job.py").readline()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(export, range(8))) == [b"print(%d)\n" % n for n in range(8)]
+
+
+def test_exports_that_hang_on_s3_stop_neither_another_export_nor_the_note(lab):
+    document = pipeline(node("a", "1Gi"))
+    with ThreadPoolExecutor(40) as pool, socket.create_server(("127.0.0.1", 0)) as silent:
+        add_kfp_runtime(lab.workbench.home, "silent", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        silent.settimeout(60)
+
+        def hang(count):
+            waiting = [
+                pool.submit(lab.try_export, document, runtime="silent") for _ in range(count)
+            ]
+            return waiting, [silent.accept()[0] for _ in waiting]
+
+        [first], connections = hang(1)
+        assert limits(lab.export(document)) == {"a": "1Gi"}
+        connections += hang(min(32, os.cpu_count() + 4) - 1)[1]  # all of the server's threads
+        assert lab.request("POST", "elyra-shm/check", json={"pipeline": document}).ok
+        assert not first.done()
+        for connection in connections:
+            connection.close()
 
 
 def test_without_a_size_the_export_is_stock_elyras(workbench):

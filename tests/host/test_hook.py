@@ -1,9 +1,9 @@
-"""Elyra's own command line gets our processor, or refuses the size."""
+"""Through Elyra's own command line, a size gets its mount or is refused."""
 
 import pytest
 
 from tests.support.pipelines import KEY, limits, node, pipeline
-from tests.support.workbench import OURS_FIRST, OURS_LAST
+from tests.support.workbench import LOSES_MOUNTS, OURS_FIRST, OURS_LAST
 
 # Hosts that do not exist yet, made by changing the real one.
 FUTURE_VERSION = "import elyra._version as v; v.__version__ = '9.0.0'"
@@ -24,7 +24,7 @@ m.version = lambda name: "1.2.0" if name == "kfp-kubernetes" else _version(name)
     [(OURS_FIRST, {"ELYRA_PROCESSOR_RUNTIMES": "kfp"}), (OURS_LAST, {})],
     ids=["first-and-filtered", "last"],
 )
-def test_ours_wins_in_either_order(workbench, prelude, env):
+def test_entry_points_in_either_order(workbench, prelude, env):
     document = pipeline(node("own", "512mb"), node("heir"), **{KEY: "2Gi"})
     result, exported = workbench.cli_export(document, prelude=prelude, env=env)
     assert exported, result.stdout
@@ -36,6 +36,51 @@ def test_submit(workbench, api):
     result = workbench.cli("submit", pipeline(node("a", "512mb")), "--runtime-config", "kfp")
     assert result.returncode == 0, result.stdout
     assert [limits(upload) for upload in api.uploads] == [{"a": "512M"}]
+
+
+SITES_OWN_PROCESSOR = """
+import entrypoints
+from elyra_shm.host.versions import current_host
+
+class Sites(current_host().processor_module("kfp").KfpPipelineProcessor):
+    def _collect_envs(self, *args, **kwargs):
+        return super()._collect_envs(*args, **kwargs) | {"FROM_THE_SITE": "1"}
+
+_all = entrypoints.get_group_all
+_sites = [entrypoints.EntryPoint("kfp", "__main__", "Sites")]
+entrypoints.get_group_all = lambda group: _all(group) + _sites * group.endswith("processors")
+"""
+EDITS_FORMATTED_CODE = """
+import black
+_format = black.format_str
+black.format_str = lambda code, mode: _format(code, mode=mode).replace("python:3", "python:4") + "#"
+"""
+
+
+def test_a_sites_own_processor_stays_and_gets_the_mount(workbench):
+    result, exported = workbench.cli_export(pipeline(node("a", 1)), prelude=SITES_OWN_PROCESSOR)
+    assert exported, result.stdout
+    assert limits(exported) == {"a": "1G"}
+    assert "FROM_THE_SITE" in exported
+
+
+def test_a_host_that_edits_its_formatted_code_takes_the_plain_path(workbench):
+    result, exported = workbench.cli_export(pipeline(node("a", 1)), prelude=EDITS_FORMATTED_CODE)
+    assert exported, result.stdout
+    assert limits(exported) == {"a": "1G"}
+    assert "example/python:4" in exported
+
+
+@pytest.mark.parametrize("output", ["yaml", "py", "submit"])
+def test_output_that_lacks_a_mount_is_refused(workbench, api, output):
+    document = pipeline(node("train", "1Gi"))
+    if output == "submit":
+        result = workbench.cli("submit", document, "--runtime-config", "kfp", prelude=LOSES_MOUNTS)
+    else:
+        result, exported = workbench.cli_export(document, suffix=output, prelude=LOSES_MOUNTS)
+        assert exported is None
+    assert "lacks the shared memory of 'train'" in result.stdout
+    assert api.uploads == []
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,18 @@
 """Elyra's validation and `elyra-shm` tell one story."""
 
+import json
 import re
+
+import pytest
 
 from tests.support import cli
 from tests.support.findings_table import EXPECTED, LOADER, NODES, SITE
-from tests.support.pipelines import KEY, limits, memory_volumes, node, pipeline
+from tests.support.pipelines import KEY, limits, memory_volumes, node, pipeline, save, volume
 from tests.support.workbench import STOCK
+
+
+def listed(report):
+    return [(s["name"], f["code"], f["severity"]) for s in report["steps"] for f in s["findings"]]
 
 
 def printed(result):
@@ -23,6 +30,36 @@ def test_validate_agrees_with_show(workbench, monkeypatch):
     findings = [(name, *each.values()) for name, step in shown.items() for each in step["findings"]]
     assert (result.returncode, printed(result)) == (1, sorted(findings))
     assert len(findings) == len(EXPECTED)
+
+
+@pytest.mark.parametrize("runtime", ["kfp", "local"])
+def test_the_editor_show_and_validation_agree_on_each_runtime(lab, runtime):
+    document = pipeline(
+        node("own", "auto"), node("claim", mounted_volumes=volume()), runtime_type=None
+    )
+    validated = lab.issues(document, "kfp" if runtime == "kfp" else None)
+    assert (("own", "not-applied", "hint") in validated) == (runtime == "local")
+    path = save(lab.root / "agree.pipeline", document)
+    shown = json.loads(cli.ok("show", "--json", "--runtime", runtime, path))
+    checked = lab.request(
+        "POST", "elyra-shm/check", json={"pipeline": document, "runtime": runtime}
+    )
+    assert listed(shown) == validated
+    assert listed(checked.json()) == validated
+
+
+def test_all_three_say_that_the_host_cannot_carry_a_size(workbench):
+    # An old kfp-kubernetes, as far as its metadata tells.
+    (metadata := workbench.home / "old" / "kfp_kubernetes-1.2.0.dist-info").mkdir(parents=True)
+    (metadata / "METADATA").write_text("Name: kfp-kubernetes\nVersion: 1.2.0\n")
+    workbench.env["PYTHONPATH"] = str(metadata.parent)
+    document, expected = pipeline(node("a", 1)), [("a", "not-applied", "error")]
+    shown = workbench.run([*cli.COMMAND, "show", "--json", save(workbench.root / "a", document)])
+    assert listed(json.loads(shown.stdout)) == expected
+    with workbench.serve() as server:
+        assert server.issues(document) == expected
+        checked = server.request("POST", "elyra-shm/check", json={"pipeline": document})
+        assert listed(checked.json()) == expected
 
 
 def test_a_local_run_says_that_the_size_is_not_applied(workbench):
@@ -54,6 +91,7 @@ def test_settings_have_one_effect_in_the_server_and_on_the_command_line(lab):
         assert lab.try_export(pipeline(node("a", "1Mi")))[0].status_code == 400
 
         config.write_text("c.SharedMemory.max_size = 'lots'")
+        assert limits(lab.export(pipeline(node("unsized")))) == {"unsized": None}
         reply, exported = lab.try_export(document)
         assert (reply.status_code, exported) == (400, None)
         assert "SharedMemory.max_size in" in reply.text

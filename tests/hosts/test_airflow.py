@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.airflow import add_airflow
 from tests.support.environments import add_us, environment
-from tests.support.pipelines import node, pipeline, volume
+from tests.support.pipelines import KEY, node, pipeline, volume
 from tests.support.workbench import STOCK, Workbench
 
 PROVIDER = "apache-airflow-providers-cncf-kubernetes"
@@ -86,6 +86,28 @@ def test_without_a_size_the_dag_is_stock_elyras(server):
         for prelude in ("", STOCK)
     )
     assert re.sub(r"test-\d+", "", ours) == re.sub(r"test-\d+", "", stock)
+
+
+def test_a_dag_that_lacks_a_mount_is_refused(server):
+    unmounted = """
+import jinja2, re
+_render = jinja2.Template.render
+jinja2.Template.render = lambda *a, **k: re.sub(r"volume_mounts=.*", "", _render(*a, **k))
+"""
+    document = airflow_pipeline(node("train", 1))
+    result, dag = server.workbench.cli_export(
+        document, runtime="airflow", suffix="py", prelude=unmounted
+    )
+    assert dag is None
+    assert "lacks the shared memory of 'train'" in result.stdout
+
+
+def test_elyra_3_exports_an_unsized_operator_as_it_does_alone(tmp_path, s3):
+    workbench = Workbench(tmp_path, s3, python=add_us(environment("elyra-3.15", "elyra==3.15.0")))
+    add_airflow(workbench, s3)
+    with workbench.serve() as server:
+        document = airflow_pipeline(node("a", stored={}, op=server.custom_op("APACHE_AIRFLOW")))
+        assert KEY not in server.export(document, runtime="airflow", suffix="py")
 
 
 def test_elyra_3_refuses_a_size_for_airflow(tmp_path, s3):

@@ -32,6 +32,7 @@ def compiled(tmp_path):
 def test_replaces_an_earlier_mount_and_keeps_the_rest(compiled, size, limit):
     def configure(task):
         kubernetes.empty_dir_mount(task, "old", "/dev/shm", "Memory", "7Gi")
+        task.set_memory_limit("16G")
         assert set_shared_memory(set_shared_memory(task, "9Gi"), size) is task
         kubernetes.add_pod_label(task, "team", "vision")
 

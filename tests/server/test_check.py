@@ -29,6 +29,12 @@ def test_notes(lab):
     ]
 
 
+def test_the_note_says_what_stops_auto(lab):
+    reply = check(lab, pipeline(node("a", memory_limit=4), default="auto")).json()
+    assert reply["steps"][0]["note"].endswith("the RAM limit of 4 GB is what stops the step")
+    assert reply["default"]["findings"] == []
+
+
 def test_reads_only_inside_the_root(lab):
     (lab.root / "sub").mkdir(exist_ok=True)
     for path in (lab.root / "sub" / "inside.py", lab.root.parent / "outside.py"):

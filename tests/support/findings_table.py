@@ -8,14 +8,17 @@ LOADER = "from torch.utils.data import DataLoader\nDataLoader([], num_workers=2)
 CASES = [
     (node("banana", "banana"), {"invalid-size": "error"}),
     (node("valid", "1Gi"), {}),
-    (node("clash", 1, mounted_volumes=volume("dev//shm/")), {"mount-conflict": "error"}),
+    (node("clash", 1, mounted_volumes=volume("dev//shm/")), {"mount-conflict": "warning"}),
+    (node("volume-alone", mounted_volumes=volume()), {"mount-conflict": "hint"}),
     (node("beside", 1, mounted_volumes=volume("/dev/shm2")), {}),
     (node("off-and-volume", "off", mounted_volumes=volume()), {}),
     (node("over-max", "201G"), {"above-site-max": "error"}),
     (node("at-max", "200G"), {}),
     (node("auto", "auto", memory=1, memory_limit=2), {}),
     (node("at-limit", 4, memory_limit=4), {"above-memory-limit": "warning"}),
-    (node("under-limit", "3999M", memory_limit=4), {}),
+    (node("under-limit", "3999M", memory_limit=4), {"near-memory-limit": "hint"}),
+    (node("near-limit", "3201M", memory_limit=4), {"near-memory-limit": "hint"}),
+    (node("a-fifth-left", "3200M", memory_limit=4), {}),
     (node("over-request", "2Gi", memory=2), {"above-memory-request": "warning"}),
     (node("at-request", "2G", memory=2), {}),
     (node("small", "64MB"), {"below-runtime-default": "warning"}),
@@ -30,7 +33,10 @@ CASES = [
     (node("loader", filename="loader.py"), {"likely-needs-shm": "hint"}),
     (node("loader-sized", "1Gi", filename="loader.py"), {}),
     (node("loader-off", "off", filename="loader.py"), {}),
-    (node("loader-volume", filename="loader.py", mounted_volumes=volume()), {}),
+    (
+        node("loader-volume", filename="loader.py", mounted_volumes=volume()),
+        {"mount-conflict": "hint"},
+    ),
 ]
 
 NODES = [each for each, _ in CASES]

@@ -26,11 +26,14 @@ class KfpApi(ThreadingHTTPServer):
         self.health = {"tag_name": "2.5.0"}  # None never answers
         self.health_requests = []
         self.uploads = []
+        self.has_login_page = False
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path = urlsplit(self.path).path
+        if path == "/" and self.server.has_login_page:
+            return self._redirect("/dex/auth/local/login")
         if not path.endswith("/healthz"):
             return self._reply(_VERSIONS if path.endswith("/versions") else {})
         self.server.health_requests.append(dict(self.headers))
@@ -40,11 +43,19 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.path.endswith("/login"):
+            return self._redirect("/home", {"Set-Cookie": "session=granted; Path=/"})
         if "/upload" in self.path:
             head = f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode()
             part = email.message_from_bytes(head + body).get_payload(0)
             self.server.uploads.append(_unpacked(part.get_payload(decode=True)).decode())
-        self._reply(_CREATED)
+        return self._reply(_CREATED)
+
+    def _redirect(self, path, headers=()):
+        self.send_response(303)
+        for name, value in {"Location": path, "Content-Length": "0", **dict(headers)}.items():
+            self.send_header(name, value)
+        self.end_headers()
 
     def _reply(self, content):
         body = json.dumps(content).encode()

@@ -29,6 +29,14 @@ STOCK = _ARRANGE.format("[point for point in _all(*a, **k) if not _ours(point)]"
 OURS_FIRST = _ARRANGE.format("sorted(_all(*a, **k), key=_ours, reverse=True)")
 OURS_LAST = _ARRANGE.format("sorted(_all(*a, **k), key=_ours)")
 
+# A host that has every name that we check, and writes code in which we find no task.
+LOSES_MOUNTS = """
+import jinja2
+_render = jinja2.Template.render
+_change = ("set_display_name(", "set_display_name(name=")
+jinja2.Template.render = lambda *a, **k: _render(*a, **k).replace(*_change)
+"""
+
 _COMPONENT = """
 name: Count
 inputs: [{name: memory, type: String, default: lots}]

@@ -1,0 +1,69 @@
+"""Replacing a name of Elyra's in memory, once it is seen to be what we take it for."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+from elyra_shm.host.versions import current_host
+
+
+@dataclass(frozen=True)
+class Patch:
+    #: Under `elyra`; or "kfp" or "airflow", for that processor's module.
+    module: str
+    #: A name in that module, or CLASS.ATTRIBUTE.
+    name: str
+    #: A plain value; or a function that takes `self` (for a method), then Elyra's own function,
+    #: and after a `/` the leading parameters of Elyra's, under the same names.
+    replacement: Any
+    #: Whether sizes get through without it.
+    optional: bool = False
+
+    def fits(self) -> bool:
+        """Whether Elyra has the name, with the parameters that the replacement expects."""
+        try:
+            stock = getattr(*self._place())
+        except (ImportError, AttributeError):
+            return False
+        if not callable(self.replacement):
+            return True
+        expected = _named_parameters(self.replacement)
+        return _named_parameters(stock)[: len(expected)] == expected
+
+    def apply(self) -> None:
+        owner, attribute = self._place()
+        stock, value = getattr(owner, attribute), self.replacement
+        if callable(value):
+            value = functools.partial(value, stock)
+            if inspect.isclass(owner) and inspect.isfunction(
+                inspect.getattr_static(owner, attribute)
+            ):
+                value = _method(self.replacement, stock)
+            elif inspect.isclass(owner):
+                value = staticmethod(value)
+        setattr(owner, attribute, value)
+
+    def _place(self) -> tuple[Any, str]:
+        if self.module in ("kfp", "airflow"):
+            module = current_host().processor_module(self.module)
+        else:
+            module = importlib.import_module(f"elyra.{self.module}")
+        class_name, _, attribute = self.name.rpartition(".")
+        return getattr(module, class_name) if class_name else module, attribute
+
+
+def _method(replacement: Any, stock: Any) -> Any:
+    @functools.wraps(stock)
+    def method(self: object, *args: object, **kwargs: object) -> Any:
+        return replacement(self, stock, *args, **kwargs)
+
+    return method
+
+
+def _named_parameters(function: Any) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD and p.name != "self"]

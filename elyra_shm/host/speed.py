@@ -1,0 +1,67 @@
+"""Two shortcuts that only make export faster. Each yields to the plain way when in doubt."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+from collections.abc import Callable
+from contextvars import ContextVar
+from pathlib import Path
+
+from elyra_shm.host.generated import pipeline_function
+
+_RUN_BODY, _LOCALS = "_elyra_shm_run_body", "_elyra_shm_locals"
+
+_caught: ContextVar[list[str] | None] = ContextVar("caught", default=None)
+
+
+def unformatted(generate: Callable[[], str]) -> str:
+    """Return the generated source as it was before the formatters, which only readers need."""
+    caught: list[str] = []
+    token = _caught.set(caught)
+    try:
+        result = generate()
+    finally:
+        _caught.reset(token)
+    if not caught:  # this Elyra formats in another way, and has done so
+        return result
+    # The shortcut holds if Elyra only formatted the source, and it needed no repair.
+    if len(caught) == 1 and not result.strip():
+        with contextlib.suppress(SyntaxError, ValueError):
+            ast.parse(caught[0])
+            return caught[0]
+    return generate()
+
+
+def fix_code(stock: Callable[..., str], /, source: str, *args: object, **kwargs: object) -> str:
+    """Stand in for Elyra's first formatter: under `unformatted`, keep the source from it."""
+    if (caught := _caught.get()) is None:
+        return stock(source, *args, **kwargs)
+    caught.append(source)
+    return ""
+
+
+def run_in_pieces(source: str, path: Path, namespace: dict[str, object]) -> bool:
+    """Run the source one statement at a time; or return False, having run nothing.
+
+    KFP calls inspect.stack() for each setting of each task. Since Python 3.11 that takes longer
+    the further a frame is into its code, so one long function makes compiling quadratic.
+    """
+    module = ast.parse(source, path)
+    function = pipeline_function(module)
+    if function is None or _RUN_BODY in source or _LOCALS in source:
+        return False
+    body = function.body
+    # Anything else, such as a return or a docstring, would mean something else on its own.
+    if not all(isinstance(s, (ast.Assign, ast.Expr)) and type(s.value) is ast.Call for s in body):
+        return False
+    namespace[_RUN_BODY] = lambda parameters: _run_each(body, path, namespace | parameters)
+    namespace[_LOCALS] = locals  # a pipeline parameter may be named "locals"
+    function.body = ast.parse(f"{_RUN_BODY}({_LOCALS}())").body
+    _run_each(module.body, path, namespace)
+    return True
+
+
+def _run_each(statements: list[ast.stmt], path: Path, namespace: dict[str, object]) -> None:
+    for statement in statements:
+        exec(compile(ast.Module([statement], []), path, "exec", dont_inherit=True), namespace)

@@ -1,0 +1,54 @@
+"""Exporting a tiny pipeline offline, to see that a size really comes out."""
+
+from __future__ import annotations
+
+import copy
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from elyra_shm.errors import printable
+from elyra_shm.files.nodes import KEY
+from elyra_shm.host.export import CHECKED
+
+# With no endpoint, a host that went around our stand-ins would fail before it reached a network.
+_RUNTIME_CONFIG = SimpleNamespace(
+    display_name="trial", metadata={"cos_endpoint": "", "cos_bucket": "trial"}
+)
+
+
+def trial_export_problem(runtime: str, size: str) -> str | None:
+    """Export one sized node with the runtime's processor. Say what went wrong, if anything."""
+    from elyra.pipeline.processor import PipelineProcessorManager
+
+    processor = copy.copy(PipelineProcessorManager.instance().get_processor_for_runtime(runtime))
+    processor._get_metadata_configuration = lambda schemaspace, name=None: (
+        _RUNTIME_CONFIG if name else []
+    )
+    processor._verify_cos_connectivity = lambda *args, **kwargs: None
+    processor._upload_dependencies_to_object_store = lambda *args, **kwargs: None
+    suffix = "py" if runtime == "airflow" else "yaml"
+    try:
+        pipeline = _tiny_pipeline(runtime, size)
+        with tempfile.TemporaryDirectory() as folder:
+            processor.export(pipeline, suffix, str(Path(folder, f"trial.{suffix}")), True)
+    except Exception as error:  # whatever this host raises is the finding
+        return f"A trial export failed: {printable(str(error))}"
+    if not hasattr(pipeline, CHECKED):
+        return "A trial export went around elyra-shm, and may lack its mount. Upgrade elyra-shm."
+    return None
+
+
+def _tiny_pipeline(runtime: str, size: str) -> Any:
+    from elyra.pipeline.pipeline import Operation, Pipeline
+
+    pipeline = Pipeline(id="trial", name="trial", runtime=runtime, runtime_config="trial")
+    pipeline.operations["step"] = Operation.create_instance(
+        id="step",
+        type="execution_node",
+        name="step",
+        classifier="execute-python-node",
+        component_props={"filename": "step.py", "runtime_image": "trial", KEY: {"size": size}},
+    )
+    return pipeline

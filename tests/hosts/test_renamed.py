@@ -1,0 +1,70 @@
+"""Each name that we replace is renamed in a copy of Elyra, as any release could do."""
+
+import importlib.util
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from elyra_shm.host.hook import PATCHES
+from tests.support.airflow import add_airflow
+from tests.support.pipelines import limits, node, pipeline, save
+from tests.support.workbench import Workbench
+
+ELYRA = Path(importlib.util.find_spec("elyra").origin).parent
+CASES = {patch.name: (group, patch) for group, patches in PATCHES.items() for patch in patches}
+
+
+def renamed_copy(folder, name):
+    shutil.copytree(ELYRA, folder / "elyra", ignore=shutil.ignore_patterns("tests"))
+    owner, _, old = name.rpartition(".")
+    # A class's attribute where it is defined and used; a module's function everywhere.
+    pattern = rf"(?<=\.){old}\b|(?<=    def ){old}\b|(?<=    ){old}(?=(: bool)? = )"
+    for path in [*folder.rglob("*.py"), *folder.rglob("*.jinja2")]:
+        text = path.read_text()
+        if old.startswith("applies_to_"):  # Elyra puts these two names together as it runs
+            changed = text.replace("applies_to_", "is_for_")
+        elif owner:
+            changed = re.sub(pattern, f"{old}_2", text)
+        else:
+            changed = re.sub(rf"(?<!\.)\b{old}\b", f"{old}_2", text)
+            changed = changed.replace(
+                f"autopep8 import {old}_2", f"autopep8 import {old} as {old}_2"
+            )
+        if changed != text and "metadata" not in path.parts:  # that has jsonschema's `validate`
+            path.write_text(changed)
+
+
+@pytest.fixture(scope="module")
+def copies(tmp_path_factory, s3, running_api):
+    """By name, the folder that holds that copy of Elyra and what it exported."""
+    workbench = Workbench(folder := tmp_path_factory.mktemp("renamed"), s3, running_api.url)
+    add_airflow(workbench, s3)
+    save(workbench.root / "sized.pipeline", pipeline(node("train", 2), runtime_type=None))
+    save(workbench.root / "unsized.pipeline", pipeline(node("train"), runtime_type=None))
+    runs = []
+    for name, (group, _) in CASES.items():
+        renamed_copy(folder / name, name)
+        runs.append(
+            [str(folder / name), *(("airflow", "py") if group == "airflow" else ("kfp", "yaml"))]
+        )
+    driver = Path(__file__).with_name("renamed_host.py")
+    print(workbench.run([workbench.python, driver, json.dumps(runs)]).stdout)
+    return folder
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_size_is_mounted_or_refused(copies, name):
+    printed = json.loads((copies / name / "printed.json").read_text())
+    assert list((copies / name).glob("unsized.*")), printed["unsized"]
+    sized = list((copies / name).glob("sized.*"))
+    if CASES[name][1].optional:
+        assert [limits(path.read_text()) for path in sized] == [{"train": "2G"}], printed["sized"]
+        assert printed["doctor"] == 0
+    else:
+        assert sized == []
+        reason = f"has no {name.removesuffix('custom')}"
+        assert re.search(f"train.*{reason}", printed["sized"]), printed["sized"]
+        assert printed["doctor"] == 1
