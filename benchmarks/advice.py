@@ -11,9 +11,9 @@ from pathlib import Path
 import nbformat
 
 from benchmarks.timing import verdict
-from elyra_shm.measure.advice import Measurer
-from elyra_shm.measure.jobs import Job, file_job
-from elyra_shm.measure.run import Run, run_job
+from elyra_shm.need.local.jobs import Job, file_job
+from elyra_shm.need.local.measurer import Measurer
+from elyra_shm.need.local.run import Run, run_job
 from elyra_shm.size import MIB
 from tests.support.jobs import holding
 

@@ -6,6 +6,7 @@ The names in __all__ are the whole Python API; every submodule is private.
 import importlib
 from typing import TYPE_CHECKING
 
+from elyra_shm.errors import FindingWarning
 from elyra_shm.size import InvalidSize, Size
 
 if TYPE_CHECKING:
@@ -20,4 +21,4 @@ else:
         return getattr(importlib.import_module(f"elyra_shm.runners.{module}"), name)
 
 
-__all__ = ["InvalidSize", "Size", "run_local", "set_shared_memory"]
+__all__ = ["FindingWarning", "InvalidSize", "Size", "run_local", "set_shared_memory"]

@@ -6,7 +6,7 @@ _LONGEST_QUOTE = 60
 
 
 class UserError(ValueError):
-    """Its message names the cause and the fix, so it is shown without a traceback."""
+    """An error whose message names the cause and the fix. It is shown without a traceback."""
 
 
 class FindingWarning(UserWarning):
@@ -14,7 +14,7 @@ class FindingWarning(UserWarning):
 
 
 def quote(value: object) -> str:
-    """A value as the user typed or stored it, on one line and of bounded length."""
+    """Quote a value as the user typed or stored it, on one line and of bounded length."""
     try:
         text = value if isinstance(value, str) else json.dumps(value, default=repr)
     except (TypeError, ValueError, RecursionError):
@@ -25,7 +25,7 @@ def quote(value: object) -> str:
 
 
 def printable(text: str) -> str:
-    """Text with its control characters escaped, so that it cannot drive a terminal."""
+    """Escape control characters, so that the text cannot drive a terminal."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,7 +1,5 @@
 """Everything we have to tell a user about a step's shared memory."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -9,7 +7,7 @@ from typing import Literal
 from elyra_shm.errors import quote
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import CONTAINER_DEFAULT, GB, InvalidSize, Size, format_exact_unit
-from elyra_shm.step import Stated, Step, mounts_are_off, resolve
+from elyra_shm.step import GivenSize, Step, mounts_are_off, resolve
 
 Severity = Literal["error", "warning", "hint"]
 
@@ -49,19 +47,19 @@ def check_new_size(step: Step, settings: SharedMemory) -> list[Finding]:
 
 
 def errors_of(step: Step, findings: list[Finding]) -> list[str]:
-    """A line for each finding that must stop the work."""
+    """Return a line for each finding that must stop the work."""
     return [f"Node {quote(step.name)}: {each}" for each in findings if each.severity == "error"]
 
 
 def _findings(step: Step, settings: SharedMemory) -> Iterator[Finding]:
     resolution = resolve(step, settings)
-    stated = resolution.stated
-    if stated is None:
+    given = resolution.given
+    if given is None:
         if not mounts_are_off(step, settings):
             yield from _without_size(step)
         return
-    size = stated.value
-    origin = "" if stated.source == "node" else f" from {SOURCE_NAMES[stated.source]}"
+    size = given.value
+    origin = "" if given.source == "node" else f" from {SOURCE_NAMES[given.source]}"
     if isinstance(size, InvalidSize):
         yield Finding("invalid-size", "error", f"Shared memory{origin}: {size}")
         return
@@ -76,11 +74,11 @@ def _findings(step: Step, settings: SharedMemory) -> Iterator[Finding]:
             "Ask your admin what size the cluster provides.",
         )
     elif step.volume_at_shm is not None:
-        yield _conflict(subject, step, stated)
+        yield _conflict(subject, step, given)
     elif resolution.mount:
         yield from _site_maximum(subject, resolution.mount.size, settings)
         if size.bytes is not None:
-            yield from _amount(subject, size.bytes, stated, step)
+            yield from _amount(subject, size.bytes, given, step)
         elif resolution.mount.size.is_auto:
             yield from _unlimited(subject, step)
         if problem := step.destination.problem:
@@ -89,7 +87,7 @@ def _findings(step: Step, settings: SharedMemory) -> Iterator[Finding]:
             yield Finding("not-applied", "hint", f"{subject} may not take effect: {doubt}")
 
 
-def _conflict(subject: str, step: Step, stated: Stated) -> Finding:
+def _conflict(subject: str, step: Step, given: GivenSize) -> Finding:
     volume = f"the data volume {quote(step.volume_at_shm)}"
     if step.destination.kind == "compiled":
         return Finding(
@@ -100,7 +98,7 @@ def _conflict(subject: str, step: Step, stated: Stated) -> Finding:
         )
     return Finding(
         "mount-conflict",
-        "warning" if stated.source == "node" else "hint",
+        "warning" if given.source == "node" else "hint",
         f"{subject} is not used, because {volume} is mounted at /dev/shm. That volume is "
         "probably an old workaround: remove it to use the size.",
     )
@@ -127,8 +125,8 @@ def _site_maximum(subject: str, mounted: Size, settings: SharedMemory) -> Iterat
         )
 
 
-def _amount(subject: str, count: int, stated: Stated, step: Step) -> Iterator[Finding]:
-    if stated.lacks_unit and count >= _PROBABLY_MEANT_AS_MB:
+def _amount(subject: str, count: int, given: GivenSize, step: Step) -> Iterator[Finding]:
+    if given.lacks_unit and count >= _PROBABLY_MEANT_AS_MB:
         number = f"{count / GB:g}"
         yield Finding(
             "unit-missing",

@@ -1,7 +1,5 @@
 """The versions of packages beside us, read without importing them."""
 
-from __future__ import annotations
-
 import re
 from importlib import metadata
 
@@ -16,13 +14,13 @@ def installed_version(distribution: str) -> str | None:
 
 
 def release(version: str) -> tuple[int, ...]:
-    """Major and minor; empty for text that is not a version."""
+    """Return major and minor, or nothing for text that is not a version."""
     match = re.match(r"v?([0-9]{1,9})\.([0-9]{1,9})", version)
     return (int(match[1]), int(match[2])) if match else ()
 
 
 def kfp_kubernetes_problem() -> str | None:
-    """Why KFP v2's SDK cannot express the mount here."""
+    """Say why the installed KFP v2 SDK cannot express the mount, if it cannot."""
     version = installed_version("kfp-kubernetes") or "none"
     if release(version) >= _EMPTY_DIR_SINCE:
         return None

@@ -1,7 +1,5 @@
 """A step as `elyra-shm show --json` and the editor get it; see schemas/show.json."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from typing import Any
 
@@ -19,7 +17,7 @@ def step_report(step: Step, settings: SharedMemory, findings: list[Finding]) -> 
         "name": step.name,
         "bytes": size and size.bytes,
         "quantity": size and (size.quantity or "auto"),
-        "source": resolution.stated and resolution.stated.source,
+        "source": resolution.given and resolution.given.source,
         "findings": [asdict(finding) for finding in findings],
     }
 
@@ -27,7 +25,7 @@ def step_report(step: Step, settings: SharedMemory, findings: list[Finding]) -> 
 def outcome(step: Step, settings: SharedMemory) -> str:
     """Say in a few words what a step has at /dev/shm."""
     resolution = resolve(step, settings)
-    value = resolution.stated and resolution.stated.value
+    value = resolution.given and resolution.given.value
     if resolution.mount:
         return str(resolution.mount.size)
     if isinstance(value, InvalidSize):

@@ -1,7 +1,5 @@
 """The site's settings, loaded alike for JupyterLab, `elyra-pipeline` and `elyra-shm`."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator

@@ -42,6 +42,8 @@ class InvalidSize(UserError):
 class Size:
     """An amount of shared memory, or `auto` (no limit), or `off` (no mount). Immutable.
 
+    It takes text, a number of GB or another Size, and raises InvalidSize for anything else.
+
     >>> Size("1,5 GiB").quantity
     '1536Mi'
     >>> Size("512mb").bytes
@@ -62,6 +64,8 @@ class Size:
     @staticmethod
     def parse(stored: object) -> Size | None:
         """Read any JSON value that a pipeline stores; None if it leaves the size unset.
+
+        Raises InvalidSize for a value that is not a size.
 
         >>> Size.parse({"size": 512, "units": "Mi"})
         Size('512Mi')
@@ -113,7 +117,7 @@ class Size:
 
 
 def spelling(size: Size) -> str:
-    """The text to type for a size. A quantity alone will not do: a bare number means GB."""
+    """Return the text to type for a size. Bytes get a B, since a bare number means GB."""
     quantity = size.quantity
     if quantity is None:
         return str(size)
@@ -127,7 +131,7 @@ def lacks_unit(stored: object) -> bool:
 
 
 def format_bytes(count: int, *, binary: bool = True) -> str:
-    """About three digits and a unit, for people."""
+    """Format bytes for people, with about three digits and a unit."""
     base, units = (1024, "KiB MiB GiB TiB") if binary else (1000, "kB MB GB TB")
     value, unit = float(count), "B"
     for larger in units.split():
@@ -142,7 +146,7 @@ def format_exact_unit(count: int) -> str:
 
 
 def kubernetes_amount(quantity: object) -> Fraction | None:
-    """The bytes that Kubernetes reads in a quantity; None if it refuses it."""
+    """Return the bytes that Kubernetes reads in a quantity; None if it refuses it."""
     text = str(quantity)
     match = _KUBERNETES.fullmatch(text) if len(text) <= _LONGEST_TEXT else None
     if not match or (match[3] or "") not in _KUBERNETES_UNITS:
@@ -151,7 +155,7 @@ def kubernetes_amount(quantity: object) -> Fraction | None:
 
 
 def from_kubernetes(size_limit: object) -> Size:
-    """An emptyDir's sizeLimit, read as Kubernetes reads it: `m` is milli, and case matters."""
+    """Read an emptyDir's sizeLimit as Kubernetes does: `m` is milli, and case matters."""
     amount = Fraction(0) if size_limit is None else kubernetes_amount(size_limit)
     fix = "Write it as 512Mi or 2G, or run `elyra-shm set` on the file."
     if amount is None:
@@ -168,7 +172,7 @@ def from_kubernetes(size_limit: object) -> Size:
 
 
 def from_docker(typed: str) -> Size | None:
-    """As Docker reads --shm-size: every unit is binary, and a bare number is bytes."""
+    """Read --shm-size as Docker does: every unit is binary, and a bare number is bytes."""
     text = _squeeze(typed)
     if text in ("", "auto", "off"):
         return Size.parse(text)
@@ -235,7 +239,7 @@ def _split(text: str, typed: str) -> tuple[Fraction, str]:
 def _whole_bytes(amount: Fraction, quoted: str, fix: str) -> int:
     if not SMALLEST <= amount <= LARGEST:
         raise InvalidSize(f"{quoted} is outside 1 MB to 64 TiB. {fix}")
-    # 0.1Gi is no whole number of bytes, and 103Mi reads better than 107374183.
+    # 0.1Gi is not a whole number of bytes, and 103Mi reads better than 107374183.
     return int(amount) if amount.denominator == 1 else math.ceil(amount / MIB) * MIB
 
 

@@ -1,7 +1,5 @@
 """A step of a pipeline, and the one place that decides what it gets at /dev/shm."""
 
-from __future__ import annotations
-
 import itertools
 import posixpath
 from collections.abc import Callable, Container
@@ -17,8 +15,8 @@ Source = Literal["node", "pipeline", "site"]
 
 
 @dataclass(frozen=True)
-class Stated:
-    """A size as someone stated it, valid or not, and where."""
+class GivenSize:
+    """A size as someone gave it, valid or not, and where."""
 
     value: Size | InvalidSize
     source: Source
@@ -48,8 +46,8 @@ class Step:
     name: str
     id: str = ""
     filename: str = ""
-    own: Stated | None = None
-    pipeline_default: Stated | None = None
+    own: GivenSize | None = None
+    pipeline_default: GivenSize | None = None
     ram_request: int | None = None
     ram_limit: int | None = None
     gpus: int = 0
@@ -62,8 +60,8 @@ class Step:
     @property
     def asks_for_size(self) -> bool:
         """Whether the user gave it a size, valid or not, on the node or as the pipeline default."""
-        stated = self.own or self.pipeline_default
-        return stated is not None and stated.value != Size("off")
+        given = self.own or self.pipeline_default
+        return given is not None and given.value != Size("off")
 
     @property
     def volume_at_shm(self) -> str | None:
@@ -77,32 +75,42 @@ class Mount:
     volume_name: str
     size: Size
 
+    @property
+    def empty_dir(self) -> dict[str, str]:
+        """The fields of its emptyDir, as YAML names them."""
+        return {"medium": "Memory"} | ({"sizeLimit": q} if (q := self.size.quantity) else {})
+
+    @property
+    def empty_dir_arguments(self) -> dict[str, str]:
+        """The same fields, as Python clients name them."""
+        return {key.replace("Limit", "_limit"): value for key, value in self.empty_dir.items()}
+
 
 @dataclass(frozen=True)
 class Resolution:
     """The size that governs a step, and the mount that comes of it."""
 
-    stated: Stated | None
+    given: GivenSize | None
     mount: Mount | None
 
 
 def resolve(step: Step, settings: SharedMemory) -> Resolution:
     """Decide which size governs a step, and which mount it gets."""
     is_compiled = step.destination.kind == "compiled"
-    stated = step.own or step.pipeline_default
-    if not stated and settings.default_size and not is_compiled:
-        stated = Stated(settings.default_size, "site")
-    if not stated or isinstance(stated.value, InvalidSize) or stated.value.is_off:
-        return Resolution(stated, None)
-    size = stated.value
+    given = step.own or step.pipeline_default
+    if not given and settings.default_size and not is_compiled:
+        given = GivenSize(settings.default_size, "site")
+    if not given or isinstance(given.value, InvalidSize) or given.value.is_off:
+        return Resolution(given, None)
+    size = given.value
     if not is_compiled:
         if mounts_are_off(step, settings) or step.volume_at_shm is not None:
-            return Resolution(stated, None)
+            return Resolution(given, None)
         if size.is_auto and settings.max_size:
             size = settings.max_size
     # A claim's name becomes its volume's name, and Kubernetes refuses two volumes of one name.
     volume_name = free_name("elyra-shm", {name for _, name in step.volumes})
-    return Resolution(stated, Mount(volume_name, size))
+    return Resolution(given, Mount(volume_name, size))
 
 
 def mounts_are_off(step: Step, settings: SharedMemory) -> bool:
@@ -110,13 +118,13 @@ def mounts_are_off(step: Step, settings: SharedMemory) -> bool:
     return not settings.enabled and step.destination.kind == "cluster"
 
 
-def read_stated(stored: object, source: Source) -> Stated | None:
-    """A stored value as a step holds it: an invalid one is kept, to be reported with the rest."""
+def read_given_size(stored: object, source: Source) -> GivenSize | None:
+    """Read a stored value. An invalid one is kept, to be reported with the other findings."""
     try:
         size = Size.parse(stored)
     except InvalidSize as error:
-        return Stated(error, source)
-    return Stated(size, source, lacks_unit(stored)) if size else None
+        return GivenSize(error, source)
+    return GivenSize(size, source, lacks_unit(stored)) if size else None
 
 
 def is_shm_path(path: object) -> bool:
@@ -125,6 +133,6 @@ def is_shm_path(path: object) -> bool:
 
 
 def free_name(name: str, taken: Container[str]) -> str:
-    """The name itself, or else the first of NAME-2, NAME-3 and so on that is not taken."""
+    """Return the name, or else the first of NAME-2, NAME-3 and so on that is not taken."""
     numbered = (f"{name}-{number}" for number in itertools.count(2))
     return next(each for each in itertools.chain([name], numbered) if each not in taken)

@@ -59,7 +59,8 @@ def test_python_sessions():
         doctest.DocTestRunner().run(session),
         doctest.testmod(elyra_shm.size),
     ):
-        assert (failed, attempted > 0) == (0, True)
+        assert failed == 0
+        assert attempted > 0
 
 
 def test_the_sdk_example(example):

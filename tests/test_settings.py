@@ -8,12 +8,10 @@ from elyra_shm.settings import InvalidSetting, load_settings
 
 def test_defaults():
     found = load_settings()
-    assert (found.default_size, found.max_size, found.strict, found.enabled) == (
-        None,
-        None,
-        False,
-        True,
-    )
+    assert found.default_size is None
+    assert found.max_size is None
+    assert found.strict is False
+    assert found.enabled is True
 
 
 def test_the_environment_beats_json_beats_python_beats_later_folders(site, tmp_path, monkeypatch):
@@ -28,8 +26,10 @@ def test_the_environment_beats_json_beats_python_beats_later_folders(site, tmp_p
     monkeypatch.setenv("ELYRA_SHM_DEFAULT", "1,5 GB")
     monkeypatch.setenv("ELYRA_SHM_STRICT", "")
     found = load_settings()
-    assert (found.default_size, found.max_size) == (Size("1500M"), Size("4Gi"))
-    assert (found.strict, found.enabled) == (True, False)
+    assert found.default_size == Size("1500M")
+    assert found.max_size == Size("4Gi")
+    assert found.strict is True
+    assert found.enabled is False
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,8 @@ json_values = st.recursive(
 @pytest.mark.parametrize(("stored", "limit"), SIZES)
 def test_table(stored, limit):
     size = Size.parse(stored)
-    assert (size.is_auto, size.is_off) == (limit == "auto", limit is None)
+    assert size.is_auto == (limit == "auto")
+    assert size.is_off == (limit is None)
     assert size.quantity == (None if limit == "auto" else limit)
 
 

@@ -1,15 +1,13 @@
 """`elyra-shm doctor`."""
 
-from __future__ import annotations
-
 import sys
 from dataclasses import asdict
 
 import click
 
 from elyra_shm.cli.output import print_json, print_table
+from elyra_shm.doctor.installation import diagnose
 from elyra_shm.errors import UserError
-from elyra_shm.host.diagnosis import diagnose
 
 
 @click.command("doctor")

@@ -1,7 +1,5 @@
 """`elyra-shm dsub`."""
 
-from __future__ import annotations
-
 import sys
 
 import click

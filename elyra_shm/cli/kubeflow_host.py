@@ -1,7 +1,5 @@
 """`elyra-shm doctor --kubeflow-host`."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import time
@@ -10,9 +8,9 @@ from dataclasses import asdict, dataclass, replace
 import click
 
 from elyra_shm.cli.output import print_json, print_table
+from elyra_shm.doctor.inotify_limits import FIX_PATH, Limit, fix_file, read_limits
+from elyra_shm.doctor.inotify_use import User, inotify_use
 from elyra_shm.errors import printable
-from elyra_shm.runners.inotify_limits import FIX_PATH, Limit, fix_file, read_limits
-from elyra_shm.runners.inotify_use import User, inotify_use
 
 _TOP_PROCESSES = 5
 _WATCH_SECONDS = 2
@@ -28,7 +26,7 @@ class _Report:
 
 
 def report_host(*, as_json: bool, watch: bool) -> bool:
-    """Whether the limits are high enough, and will stay so."""
+    """Print the report, and return whether the limits are high enough and will stay so."""
     report = _read()
     if watch:
         with contextlib.suppress(KeyboardInterrupt):

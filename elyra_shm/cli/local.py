@@ -1,7 +1,5 @@
 """`elyra-shm local`."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 from pathlib import Path

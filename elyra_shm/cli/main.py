@@ -1,7 +1,5 @@
 """The command group."""
 
-from __future__ import annotations
-
 import importlib
 import io
 import sys
@@ -41,7 +39,7 @@ class _Commands(click.Group):
 
 @contextmanager
 def _plain_findings() -> Iterator[None]:
-    """Runners report findings as Python warnings, whose file and line mean nothing here."""
+    """Print each FindingWarning as one line, without the file and line that Python adds."""
     show_others = warnings.showwarning
 
     def show(message: Warning | str, *details: Any, **more: Any) -> None:

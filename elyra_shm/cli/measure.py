@@ -1,7 +1,5 @@
 """`elyra-shm measure`."""
 
-from __future__ import annotations
-
 import re
 import shlex
 import sys
@@ -13,19 +11,19 @@ import click
 from elyra_shm.cli.measure_output import print_result, progress
 from elyra_shm.cli.output import print_findings, print_json
 from elyra_shm.errors import UserError, printable, quote
-from elyra_shm.files.disk import write_atomically
 from elyra_shm.files.nodes import nodes_of
 from elyra_shm.files.opening import open_pipeline
 from elyra_shm.files.pipeline import ElyraPipeline
+from elyra_shm.files.writing import write_atomically
 from elyra_shm.findings import check
-from elyra_shm.measure.advice import Measurement, Measurer, require_caps
-from elyra_shm.measure.jobs import RUNNABLE, Job, file_job, node_job, running_order
-from elyra_shm.measure.plot import plot
-from elyra_shm.measure.run import private_shm_problem
+from elyra_shm.need.local.jobs import RUNNABLE, Job, file_job, node_job, running_order
+from elyra_shm.need.local.measurer import Measurement, Measurer, require_caps
+from elyra_shm.need.local.plot import plot
+from elyra_shm.need.local.run import private_shm_problem
 from elyra_shm.report import outcome
 from elyra_shm.settings import SharedMemory, load_settings
 from elyra_shm.size import Size, lacks_unit, spelling
-from elyra_shm.step import Stated, Step
+from elyra_shm.step import GivenSize, Step
 
 Target = tuple[Job, Step | None]
 
@@ -97,7 +95,7 @@ def command(
             break  # later nodes need this one's files
         if step and (size := result.size_to_store):
             advice.append((step, size))
-            sized = replace(step, own=Stated(size, "node"))
+            sized = replace(step, own=GivenSize(size, "node"))
             print_findings(step.name, check(sized, settings), err=as_json)
 
     if skipped := [quote(job.name) for job, _ in targets[len(results) :]]:

@@ -1,7 +1,5 @@
 """What `elyra-shm measure` shows while a job runs, and after."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,9 +10,9 @@ from rich.text import Text
 
 from elyra_shm.cli.output import print_table
 from elyra_shm.errors import printable
-from elyra_shm.measure.advice import Measurement
-from elyra_shm.measure.run import Run, Watcher
-from elyra_shm.measure.summary import ending, summary
+from elyra_shm.need.local.measurer import Measurement
+from elyra_shm.need.local.run import Run, Watcher
+from elyra_shm.need.local.summary import ending, summary
 from elyra_shm.size import format_bytes, format_exact_unit
 
 _REDRAW_SECONDS = 0.5

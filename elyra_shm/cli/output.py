@@ -1,7 +1,5 @@
 """Tables and findings: coloured on a terminal, plain and unwrapped when piped."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Sequence
 
@@ -52,7 +50,7 @@ def _row(step: Step, findings: list[Finding], settings: SharedMemory) -> tuple[s
     return (
         step.name,
         outcome(step, settings),
-        SOURCE_NAMES[resolution.stated.source].removeprefix("the ") if resolution.stated else "-",
+        SOURCE_NAMES[resolution.given.source].removeprefix("the ") if resolution.given else "-",
         format_exact_unit(step.ram_request) if step.ram_request else "-",
         format_exact_unit(step.ram_limit) if step.ram_limit else "-",
         ", ".join(finding.code for finding in findings) or "-",

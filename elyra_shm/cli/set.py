@@ -1,7 +1,5 @@
 """`elyra-shm set`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click
@@ -9,7 +7,9 @@ import click
 from elyra_shm.cli.output import print_steps
 from elyra_shm.errors import UserError, printable
 from elyra_shm.files.opening import open_pipeline
+from elyra_shm.files.pipeline import ElyraPipeline
 from elyra_shm.findings import check
+from elyra_shm.need.code.scan import with_code_uses
 from elyra_shm.settings import load_settings
 from elyra_shm.size import InvalidSize, Size
 
@@ -41,6 +41,8 @@ def command(file: str, size: str, nodes: tuple[str, ...], output: str | None) ->
     pipeline = open_pipeline(Path(file))
     sizes = {pipeline.find(name): size for name in nodes} or size
     steps = pipeline.resize(sizes, settings, Path(output) if output else None)
+    if isinstance(pipeline.content, ElyraPipeline):
+        steps = with_code_uses(steps, pipeline.path.parent)
     if steps:
         print_steps([(step, check(step, settings)) for step in steps], settings)
     if not nodes and (others := len(pipeline.content.steps) - len(steps)):

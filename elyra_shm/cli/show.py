@@ -1,7 +1,5 @@
 """`elyra-shm show`."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 
@@ -14,6 +12,7 @@ from elyra_shm.files.opening import open_pipeline
 from elyra_shm.files.pipeline import ElyraPipeline
 from elyra_shm.findings import check
 from elyra_shm.host.versions import installation_problem
+from elyra_shm.need.code.scan import with_code_uses
 from elyra_shm.report import step_report
 from elyra_shm.settings import SharedMemory, load_settings
 
@@ -58,8 +57,8 @@ def _show(path: Path, settings: SharedMemory, as_json: bool, runtime: str | None
     steps = content.steps
     if isinstance(content, ElyraPipeline):
         runtime = runtime or runtime_of(content.document)
-        problem = installation_problem(runtime)
-        steps = steps_of(content.document, path.parent, runtime=runtime, problem=problem)
+        steps = steps_of(content.document, runtime, installation_problem(runtime))
+        steps = with_code_uses(steps, path.parent)
     checked = [(step, check(step, settings)) for step in steps]
     if as_json:
         print_json({"steps": [step_report(step, settings, found) for step, found in checked]})

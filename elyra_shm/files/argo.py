@@ -1,14 +1,11 @@
 """Argo workflows, as KFP v1 compiles them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from elyra_shm.files.compiled import (
     FILE_ANNOTATION,
     CompiledPipeline,
-    Task,
-    empty_dir,
+    CompiledStep,
     memory_amount,
     store,
 )
@@ -20,7 +17,7 @@ _DISPLAY_NAME = "pipelines.kubeflow.org/task_display_name"
 
 
 class ArgoWorkflow(CompiledPipeline):
-    def _read_tasks(self, documents: list[Any]) -> list[Task]:
+    def _read_steps(self, documents: list[Any]) -> list[CompiledStep]:
         spec = mapping(documents[0], "spec")
         if len(documents) > 1:
             raise BadContent(
@@ -32,7 +29,7 @@ class ArgoWorkflow(CompiledPipeline):
         called = {text(spec, "entrypoint"), *(text(task, "template") for task in tasks)} - {""}
         if not templates or not called <= names:
             raise BadContent("it seems cut short: a template is missing. Export it again.")
-        return [pod.task() for pod in _pods(spec)]
+        return [pod.read() for pod in _pods(spec)]
 
     def _mount(self, documents: list[Any], mounts: dict[int, Mount | None]) -> None:
         spec = documents[0]["spec"]
@@ -52,7 +49,7 @@ class _Pod:
         self._volumes = shared_volumes | self._own_volumes
         self._mounts = records(self._container, "volumeMounts")
 
-    def task(self) -> Task:
+    def read(self) -> CompiledStep:
         annotations = mapping(self._template, "metadata", "annotations")
         limits = mapping(self._container, "resources", "limits")
         ours = self._shm_mounts()
@@ -68,19 +65,21 @@ class _Pod:
             gpus=sum(scaled(count) or 0 for key, count in limits.items() if "gpu" in str(key)),
             volumes=(*volumes, *(("", name) for name in self._volumes)),
         )
-        return Task(step, [mapping(self._volumes, mount["name"], "emptyDir") for mount in ours])
+        return CompiledStep(
+            step, [mapping(self._volumes, mount["name"], "emptyDir") for mount in ours]
+        )
 
     def mount(self, mount: Mount | None) -> set[str]:
         """Replace what is at /dev/shm, and return the names of the volumes that were."""
         old = self._shm_mounts()
         if mount and len(old) == 1 and self._is_only_shm(old[0]["name"]):
             # In place, so that a sidecar which shares the volume still does.
-            self._own_volumes[old[0]["name"]]["emptyDir"] = empty_dir(mount.size)
+            self._own_volumes[old[0]["name"]]["emptyDir"] = mount.empty_dir
             return set()
         mounts = [each for each in self._mounts if each not in old]
         if mount:
             mounts.append({"mountPath": SHM_PATH, "name": mount.volume_name})
-            volume = {"name": mount.volume_name, "emptyDir": empty_dir(mount.size)}
+            volume = {"name": mount.volume_name, "emptyDir": mount.empty_dir}
             self._template["volumes"] = [*records(self._template, "volumes"), volume]
         store(self._container, "volumeMounts", mounts)
         released = {each["name"] for each in old}

@@ -1,7 +1,5 @@
 """What compiled KFP v2 pipelines and Argo workflows have in common."""
 
-from __future__ import annotations
-
 import math
 import re
 from abc import ABC, abstractmethod
@@ -14,7 +12,7 @@ from elyra_shm.files.shapes import Json, text
 from elyra_shm.files.yaml_edit import rewrite, unshared
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import InvalidSize, Size, from_kubernetes, kubernetes_amount
-from elyra_shm.step import COMPILED, SHM_PATH, Mount, Stated, Step, read_stated, resolve
+from elyra_shm.step import COMPILED, SHM_PATH, GivenSize, Mount, Step, read_given_size, resolve
 
 #: The annotation in which Elyra records a node's file.
 FILE_ANNOTATION = "elyra/node-file-name"
@@ -23,8 +21,8 @@ _VOLUME_NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 
 
 @dataclass(frozen=True)
-class Task:
-    """A step apart from its shared memory, and the emptyDirs that it has at /dev/shm."""
+class CompiledStep:
+    """A step without its size, and the emptyDirs that it has at /dev/shm."""
 
     step: Step
     empty_dirs: list[Json]
@@ -34,25 +32,25 @@ class CompiledPipeline(ABC):
     def __init__(self, source: str, documents: list[Any]) -> None:
         self._text = source
         self._documents = documents
-        self._tasks = self._read_tasks(documents)
-        self.steps = [_as_compiled(task) for task in self._tasks]
+        self._read = self._read_steps(documents)
+        self.steps = [_with_own_size(each) for each in self._read]
 
     def with_sizes(
         self, sizes: dict[int, str] | str, settings: SharedMemory
     ) -> tuple[str, list[Step]]:
-        """The new text and the steps that it resizes, for sizes by step index or one for all."""
+        """Return the new text and the resized steps, for sizes by step index or one for all."""
         if self._text.lstrip().startswith("{"):
             raise BadContent("compiled JSON is read only. Compile it to a .yaml file instead.")
-        if not self._tasks:
+        if not self._read:
             raise BadContent("it has no step that runs a container, so there is nothing to size.")
-        steps = [task.step for task in self._tasks]
+        steps = [each.step for each in self._read]
         typed = dict.fromkeys(range(len(steps)), sizes) if isinstance(sizes, str) else sizes
         # One size for all yields to a step's data volume, as a default does, unless all have one.
         yields = isinstance(sizes, str) and any(step.volume_at_shm is None for step in steps)
         wanted = {
-            index: replace(steps[index], pipeline_default=read_stated(size, "pipeline"))
+            index: replace(steps[index], pipeline_default=read_given_size(size, "pipeline"))
             if yields and steps[index].volume_at_shm is not None
-            else replace(steps[index], own=read_stated(size, "node"))
+            else replace(steps[index], own=read_given_size(size, "node"))
             for index, size in typed.items()
         }
         documents = unshared(self._documents)
@@ -60,15 +58,11 @@ class CompiledPipeline(ABC):
         return rewrite(self._text, self._documents, documents), list(wanted.values())
 
     @abstractmethod
-    def _read_tasks(self, documents: list[Any]) -> list[Task]: ...
+    def _read_steps(self, documents: list[Any]) -> list[CompiledStep]: ...
 
     @abstractmethod
     def _mount(self, documents: list[Any], mounts: dict[int, Mount | None]) -> None:
         """Change the documents so that each task, by index, has just that at /dev/shm."""
-
-
-def empty_dir(size: Size) -> Json:
-    return {"medium": "Memory"} | ({"sizeLimit": size.quantity} if size.quantity else {})
 
 
 def memory_amount(quantity: object) -> int | None:
@@ -85,23 +79,23 @@ def store(parent: Json, key: str, value: list[Json] | Json) -> None:
         del parent[key]
 
 
-def _as_compiled(task: Task) -> Step:
-    step = replace(task.step, destination=COMPILED)
-    if not task.empty_dirs:
+def _with_own_size(read: CompiledStep) -> Step:
+    step = replace(read.step, destination=COMPILED)
+    if not read.empty_dirs:
         return step
-    first, *others = task.empty_dirs
+    first, *others = read.empty_dirs
     step = replace(step, volumes=step.volumes + tuple((SHM_PATH, "emptyDir") for _ in others))
     if not first.get("medium"):
         doubt = "its emptyDir lacks `medium: Memory`, so it is on disk."
         step = replace(step, destination=replace(COMPILED, doubt=doubt))
     try:
-        return replace(step, own=Stated(_size_of(first), "node"))
+        return replace(step, own=GivenSize(_size_of(first), "node"))
     except InvalidSize as error:
-        return replace(step, own=Stated(error, "node"))
+        return replace(step, own=GivenSize(error, "node"))
 
 
 def _size_of(entry: Json) -> Size:
-    """Of an Argo emptyDir, or of KFP's mount, which also has a path and a volume name."""
+    """Read the size of an Argo emptyDir, or of a KFP mount, which also has a path and a name."""
     if unknown := [k for k in entry if k not in ("medium", "sizeLimit", "mountPath", "volumeName")]:
         problem = f"The mount has the unknown key {quote(unknown[0])}."
     elif entry.get("medium") not in (None, "", "Memory"):

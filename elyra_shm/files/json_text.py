@@ -1,7 +1,5 @@
 """JSON text: parsed within limits, and edited without touching any other byte."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -71,7 +69,7 @@ def _edits(text: str, start: int, values: list[tuple[Keys, object]]) -> Iterator
 
 
 def _members(text: str, start: int) -> dict[str | int, _Member]:
-    """Where each value of an object or array lies. Of two equal keys the last counts."""
+    """Find where each value of an object or array lies. Of two equal keys the last counts."""
     members: dict[str | int, _Member] = {}
     position = start
     while text[position] not in "}]" and text[begin := _skip(text, position + 1)] not in "}]":

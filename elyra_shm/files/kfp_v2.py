@@ -1,7 +1,5 @@
 """Pipelines compiled by KFP v2: a pipeline document, and perhaps a platform document."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -9,8 +7,7 @@ from elyra_shm.errors import quote
 from elyra_shm.files.compiled import (
     FILE_ANNOTATION,
     CompiledPipeline,
-    Task,
-    empty_dir,
+    CompiledStep,
     memory_amount,
     store,
 )
@@ -41,7 +38,7 @@ class KfpPipeline(CompiledPipeline):
         leaves = _leaves(self.spec)
         return {leaf.executor: step for leaf, step in zip(leaves, self.steps, strict=True)}
 
-    def _read_tasks(self, documents: list[Any]) -> list[Task]:
+    def _read_steps(self, documents: list[Any]) -> list[CompiledStep]:
         spec, *rest = documents
         if not mapping(spec, "root", "dag") or "schemaVersion" not in spec:
             raise BadContent("it seems cut short: it lacks root or schemaVersion. Export it again.")
@@ -57,7 +54,7 @@ class KfpPipeline(CompiledPipeline):
                     "the pipeline's deploymentSpec.executors."
                 )
         return [
-            read_task(
+            read_step(
                 text(leaf.task, "taskInfo", "name") or leaf.id,
                 leaf.id,
                 mapping(spec, *_EXECUTORS, leaf.executor, "container"),
@@ -86,8 +83,8 @@ class KfpPipeline(CompiledPipeline):
             documents[1:] = [platform] if platform else []
 
 
-def read_task(name: str, task_id: str, container: Json, kubernetes: Json) -> Task:
-    """A task, from its container and its part of the platform document."""
+def read_step(name: str, task_id: str, container: Json, kubernetes: Json) -> CompiledStep:
+    """Read a step from its container and its part of the platform document."""
     resources = mapping(container, "resources")
     accelerator = mapping(resources, "accelerator")
     empty_dirs = records(kubernetes, "emptyDirMounts")
@@ -121,16 +118,16 @@ def read_task(name: str, task_id: str, container: Json, kubernetes: Json) -> Tas
         gpus=scaled(accelerator.get("resourceCount") or accelerator.get("count")) or 0,
         volumes=tuple(volumes),
     )
-    return Task(step, [each for each in empty_dirs if _at_shm(each)])
+    return CompiledStep(step, [each for each in empty_dirs if _at_shm(each)])
 
 
 def with_mount(kubernetes: Json, mount: Mount | None) -> Json:
-    """A task's part of the platform document, with this and no other emptyDir at /dev/shm."""
+    """Return a task's Kubernetes settings, with this and no other emptyDir at /dev/shm."""
     empty_dirs = records(kubernetes, "emptyDirMounts")
     kept = [each for each in empty_dirs if not _at_shm(each)]
     if mount:
         place = next((i for i, each in enumerate(empty_dirs) if _at_shm(each)), len(kept))
-        entry = {"mountPath": SHM_PATH, "volumeName": mount.volume_name} | empty_dir(mount.size)
+        entry = {"mountPath": SHM_PATH, "volumeName": mount.volume_name} | mount.empty_dir
         kept.insert(place, dict(sorted(entry.items())))
     changed = dict(kubernetes)
     store(changed, "emptyDirMounts", kept)
@@ -147,7 +144,7 @@ def _claim(mount: Json) -> str:
 
 
 def _leaves(spec: Json) -> list[_Leaf]:
-    """Each definition once, even in a DAG that several tasks call."""
+    """Return the tasks that run a container: each once, even in a DAG that is called twice."""
     components = mapping(spec, "components")
     leaves = []
     for owner, component in [("", spec["root"]), *components.items()]:

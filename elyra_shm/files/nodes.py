@@ -1,16 +1,12 @@
 """Elyra's nodes as steps, whether they come from a file, the editor or Elyra's parser."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from elyra_shm.files.shapes import Json, dig, mapping, records, scaled, text
-from elyra_shm.files.source import shm_uses
 from elyra_shm.size import GB
-from elyra_shm.step import Destination, Step, read_stated
+from elyra_shm.step import Destination, Step, read_given_size
 
 #: Elyra's own key, so that the pipelines people already have work unedited.
 KEY = "kubernetes_shared_mem_size"
@@ -30,9 +26,9 @@ _OPERATOR_DOUBT = (
 class Node:
     """An execution node, and the path to it in its document."""
 
-    path: tuple[str | int, ...]
     data: Json
-    in_supernode: bool
+    path: tuple[str | int, ...] = ()
+    in_supernode: bool = False
 
     @property
     def id(self) -> str:
@@ -87,7 +83,7 @@ def nodes_of(document: Json) -> Iterator[Node]:
         nodes = dig(pipeline, "nodes")
         for position, data in enumerate(nodes if isinstance(nodes, list) else []):
             if dig(data, "type") == "execution_node":
-                yield Node(("pipelines", index, "nodes", position), data, index != primary)
+                yield Node(data, ("pipelines", index, "nodes", position), index != primary)
 
 
 def runtime_of(document: Json) -> str | None:
@@ -98,48 +94,32 @@ def runtime_of(document: Json) -> str | None:
     return RUNTIMES.get(text(app_data, "runtime_type"), fallback)
 
 
-def steps_of(
-    document: Json,
-    folder: Path,
-    *,
-    root: Path | None = None,
-    runtime: str | None = None,
-    problem: str | None = None,
-) -> list[Step]:
-    """A step for each node. Sources are read relative to `folder`, and only inside `root`."""
+def steps_of(document: Json, runtime: str | None = None, problem: str | None = None) -> list[Step]:
+    """Return a step for each node. `problem` says why the runtime cannot get a mount here."""
     defaults, runtime = defaults_of(document), runtime or runtime_of(document)
-    steps = []
-    for node in nodes_of(document):
-        # Elyra drops the data volumes of nodes in a supernode, so they cannot conflict.
-        volumes = {} if node.in_supernode else _volumes(defaults) | _volumes(node.parameters)
-        step = node_step(node.name, node.parameters, defaults, generic=node.is_generic)
-        doubt = _OPERATOR_DOUBT if runtime == "airflow" and not node.is_generic else None
-        doubt = _LOCAL_DOUBT if runtime == "local" else doubt
-        steps.append(
-            replace(
-                step,
-                id=node.id,
-                filename=node.filename,
-                volumes=tuple(volumes.items()),
-                destination=Destination("cluster", doubt, problem),
-                shm_uses=partial(shm_uses, folder / node.filename, root),
-            )
-        )
-    return steps
+    return [step_of(node, defaults, runtime, problem) for node in nodes_of(document)]
 
 
-def node_step(name: str, parameters: Json, defaults: Json, *, generic: bool) -> Step:
-    """The part of a step that a node's parameters state."""
+def step_of(node: Node, defaults: Json, runtime: str | None, problem: str | None) -> Step:
+    """Read a node. Files, the editor, validation and export all read it here."""
+    parameters = node.parameters
     # A custom component has no resource fields, but may have inputs of the same names.
-    resources = parameters if generic else {}
-    is_input = is_component_input(parameters.get(KEY))
+    resources = parameters if node.is_generic else {}
+    own = None if is_component_input(parameters.get(KEY)) else parameters.get(KEY)
+    # Elyra drops the data volumes of nodes in a supernode, so they cannot conflict.
+    volumes = {} if node.in_supernode else _volumes(defaults) | _volumes(parameters)
+    doubt = _OPERATOR_DOUBT if runtime == "airflow" and not node.is_generic else None
     return Step(
-        name=name,
-        own=None if is_input else read_stated(parameters.get(KEY), "node"),
-        pipeline_default=read_stated(defaults.get(KEY), "pipeline"),
+        name=node.name,
+        id=node.id,
+        filename=node.filename,
+        own=read_given_size(own, "node"),
+        pipeline_default=read_given_size(defaults.get(KEY), "pipeline"),
         ram_request=scaled(resources.get("memory"), GB),
         ram_limit=scaled(resources.get("memory_limit"), GB),
         gpus=scaled(resources.get("gpu")) or 0,
+        volumes=tuple(volumes.items()),
+        destination=Destination("cluster", _LOCAL_DOUBT if runtime == "local" else doubt, problem),
     )
 
 
@@ -149,7 +129,7 @@ def is_component_input(stored: object) -> bool:
 
 
 def parents_of(document: Json) -> dict[str, list[str]]:
-    """By node id, the ids that it is linked from."""
+    """Return, by node id, the ids of the nodes that link to it."""
     parents: dict[str, list[str]] = {}
     for node in (each for pipeline in document["pipelines"] for each in records(pipeline, "nodes")):
         for port in records(node, "inputs"):
@@ -163,7 +143,7 @@ def parents_of(document: Json) -> dict[str, list[str]]:
 
 
 def stored_pairs(stored: object, key: str, value: str) -> dict[str, str]:
-    """A list of variables or volumes: objects, or before format 8 texts like "key=value"."""
+    """Read a list of variables or volumes: objects, or before format 8 texts like "key=value"."""
     texts = [item for item in stored if isinstance(item, str)] if isinstance(stored, list) else []
     pairs = [item.partition("=")[::2] for item in texts]
     pairs += [(text(item, key), text(item, value)) for item in records(stored)]

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 from elyra_shm.errors import UserError, printable, quote
 from elyra_shm.files import json_text
-from elyra_shm.files.disk import BadContent, TextFile, read_text, write_atomically
+from elyra_shm.files.disk import BadContent, TextFile, read_text
 from elyra_shm.files.nodes import has_pipelines
 from elyra_shm.files.pipeline import ElyraPipeline
 from elyra_shm.files.shapes import dig
+from elyra_shm.files.writing import write_atomically
 from elyra_shm.findings import check_new_size, errors_of
 from elyra_shm.settings import SharedMemory
 from elyra_shm.step import Step
@@ -31,7 +32,7 @@ class PipelineFile:
     content: ElyraPipeline | CompiledPipeline
 
     def find(self, name: str) -> int:
-        """The index of the one step that has this id, label or file name."""
+        """Return the index of the one step that has this id, label or file name."""
         steps = self.content.steps
         for names in (_exact_id, _id_or_label, _file_names, _any_name):
             wanted = name.strip().casefold() if names is _any_name else name
@@ -78,7 +79,7 @@ def _recognise(text: str, path: Path) -> ElyraPipeline | CompiledPipeline:
         raise BadContent("it is empty.")
     is_json = text.lstrip().startswith("{") or path.suffix.lower() == ".pipeline"
     if is_json and has_pipelines(document := json_text.parse(text)):
-        return ElyraPipeline(text, document, path.parent)
+        return ElyraPipeline(text, document)
     # Imported here, so that a .pipeline does not wait for the YAML library.
     from elyra_shm.files import argo, kfp_v2, yaml_text
 
@@ -95,7 +96,7 @@ def _recognise(text: str, path: Path) -> ElyraPipeline | CompiledPipeline:
 
 
 def _exact_id(step: Step) -> set[str]:
-    """For where one step's id is also another's label."""
+    """Return the one name that cannot also be another step's label."""
     return {f"id={step.id}"}
 
 

@@ -1,9 +1,5 @@
 """Elyra's .pipeline files."""
 
-from __future__ import annotations
-
-from pathlib import Path
-
 from elyra_shm.errors import quote
 from elyra_shm.files import json_text
 from elyra_shm.files.disk import BadContent
@@ -27,21 +23,20 @@ _MIGRATE = "Open it in Elyra's editor, accept the migration, save, and try again
 
 
 class ElyraPipeline:
-    def __init__(self, text: str, document: Json, folder: Path) -> None:
+    def __init__(self, text: str, document: Json) -> None:
         self.document = document
         self._text = text
-        self._folder = folder
         stored_format = primary_app_data(document).get("version")
         self._format = scaled(stored_format) or 0
         if self._format not in _FORMATS:
             fix = "Upgrade elyra-shm." if self._format > _FORMATS[-1] else _MIGRATE
             raise BadContent(f"its format is {quote(stored_format)}, and we read 3 to 8. {fix}")
-        self.steps = steps_of(document, folder)
+        self.steps = steps_of(document)
 
     def with_sizes(
         self, sizes: dict[int, str] | str, settings: SharedMemory
     ) -> tuple[str, list[Step]]:
-        """The new text and the steps that it resizes, for sizes by step index or a default."""
+        """Return the new text and the resized steps, for sizes by step index or a default."""
         if self._format < (_DEFAULTS_SINCE if isinstance(sizes, str) else _NODE_PARAMETERS_SINCE):
             raise BadContent(f"format {self._format} has no place for this value. {_MIGRATE}")
         if isinstance(sizes, str):
@@ -54,14 +49,14 @@ class ElyraPipeline:
                 for i, t in sizes.items()
             ]
         text = json_text.set_values(self._text, dict(values))
-        steps = steps_of(json_text.parse(text), self._folder)
+        steps = steps_of(json_text.parse(text))
         if isinstance(sizes, str):
             return text, [step for step in steps if not step.own]
         return text, [steps[index] for index in sizes]
 
 
 def _value(path: json_text.Keys, parameters: Json, typed: str) -> tuple[json_text.Keys, object]:
-    """Where to write, and what: the size alone, unless a stored `units` would change its sense."""
+    """Return where to write, and what: the size alone, unless a stored `units` would alter it."""
     stored = parameters.get(KEY)
     try:
         fits = not isinstance(stored, dict) or (

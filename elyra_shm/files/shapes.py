@@ -1,17 +1,14 @@
 """Walking parsed JSON and YAML whose shape nobody has checked."""
 
-from __future__ import annotations
-
 from typing import Any
 
 Json = dict[str, Any]
 
 
 def dig(value: object, *keys: object) -> Any:
-    """The value under a path of keys; None if the path breaks off."""
+    """Return the value under a path of keys, or None if the path breaks off."""
     for key in keys:
-        hashable = isinstance(key, str)
-        value = value.get(key) if isinstance(value, dict) and hashable else None
+        value = value.get(key) if isinstance(value, dict) and isinstance(key, str) else None
     return value
 
 
@@ -31,7 +28,7 @@ def text(value: object, *keys: object) -> str:
 
 
 def scaled(value: object, factor: int = 1) -> int | None:
-    """A positive number, or one written as text, times `factor`."""
+    """Return a positive number, or one written as text, times `factor`; otherwise None."""
     if isinstance(value, bool) or not isinstance(value, (int, float, str)):
         return None
     try:

@@ -1,7 +1,5 @@
 """Writing changed YAML documents back into their text, so that comments and layout stay."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 import textwrap
@@ -19,14 +17,14 @@ _SEPARATOR = re.compile(r"^---[ \t]*\r?\n", re.MULTILINE)
 
 
 def unshared(value: Any) -> Any:
-    """A deep copy in which what were aliases are separate values, safe to change one by one."""
+    """Return a deep copy in which aliases are separate values, safe to change one by one."""
     if isinstance(value, dict):
         return {key: unshared(item) for key, item in value.items()}
     return [unshared(item) for item in value] if isinstance(value, list) else value
 
 
 def rewrite(text: str, old: list[Any], new: list[Any]) -> str:
-    """The text of `new`, given that `text` is that of `old`."""
+    """Return `text`, which holds the documents `old`, changed to hold `new`."""
     if new == old:
         return text
     patcher = _Patcher(text)
@@ -67,7 +65,7 @@ class _Patcher:
         return splice(self._text, edits)
 
     def _inside(self, node: yaml.Node, old: Any, new: Any) -> list[Edit] | None:
-        """Edits within a node; None if it has to be written anew."""
+        """Return the edits within a node, or None if it has to be written anew."""
         if old == new:
             return []
         if isinstance(node, yaml.ScalarNode) and isinstance(new, str) and node.value:

@@ -26,7 +26,7 @@ for _tag in ("timestamp", "value"):  # "value" is YAML 1.1's reading of a lone "
 
 
 def load(text: str) -> list[Any]:
-    """The documents that are not empty."""
+    """Return the documents that are not empty."""
     try:
         _check_limits(text)
         return [document for document in yaml.load_all(text, Loader) if document is not None]
@@ -47,7 +47,7 @@ def _invalid(detail: str) -> BadContent:
 
 
 def _check_limits(text: str) -> None:
-    """On the event stream, before anything recurses or expands."""
+    """Check size and nesting on the event stream, before anything recurses or expands."""
     count = 0
     anchors: dict[str | None, tuple[int, int]] = {}  # the values and levels behind each
     opened: list[tuple[str | None, int]] = []  # anchor, and the count at its start

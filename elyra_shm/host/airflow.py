@@ -1,7 +1,5 @@
 """What we add to Elyra's Airflow processor: a mount for each sized task."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable
 from pathlib import Path
@@ -90,7 +88,7 @@ def _items(call: ast.AST, argument: str) -> list[str]:
 
 
 def _pod_override(legacy: dict[str, Any], mount: Mount) -> str:
-    """Current providers refuse Elyra's older form, and the two cannot mix, so all of it moves."""
+    """Return Elyra's executor config and the mount as a pod_override, which providers now need."""
     claims = dict.fromkeys(volume["name"] for volume in legacy.get("volumes", []))
     volumes = [
         _model(
@@ -132,7 +130,8 @@ def _pod_override(legacy: dict[str, Any], mount: Mount) -> str:
 
 
 def _volume(mount: Mount) -> str:
-    source = _model("EmptyDirVolumeSource", medium="'Memory'", size_limit=repr(mount.size.quantity))
+    fields = {name: repr(value) for name, value in mount.empty_dir_arguments.items()}
+    source = _model("EmptyDirVolumeSource", **fields)
     return _model("Volume", name=repr(mount.volume_name), empty_dir=source)
 
 
@@ -141,7 +140,7 @@ def _volume_mount(mount: Mount) -> str:
 
 
 def _model(kind: str, **code: str) -> str:
-    """The Python that builds a Kubernetes model, from the Python of its arguments."""
+    """Return the Python that builds a Kubernetes model, from the Python of its arguments."""
     arguments = ", ".join(f"{name}={value}" for name, value in code.items() if value != "None")
     return f"k8s.V1{kind}({arguments})"
 

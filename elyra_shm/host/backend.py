@@ -1,7 +1,5 @@
 """Asking a Kubeflow Pipelines backend whether it knows emptyDir mounts."""
 
-from __future__ import annotations
-
 import logging
 import queue
 import threading

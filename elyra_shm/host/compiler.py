@@ -1,7 +1,5 @@
 """Compiling Elyra's generated Python, with exports that run at the same time kept apart."""
 
-from __future__ import annotations
-
 import importlib
 import sys
 import tempfile
@@ -29,8 +27,7 @@ def compile_source(source: str, output: Path, engine: str, configuration: object
         sys.modules[module.__name__] = module
         try:
             if not speed.run_in_pieces(source, path, vars(module)):
-                # dont_inherit: KFP needs real annotations, not this file's postponed ones.
-                exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+                exec(compile(source, path, "exec"), vars(module))
             _compile(getattr(module, PIPELINE_FUNCTION), output, engine, configuration)
         except Exception as error:
             raise RuntimeError(

@@ -1,7 +1,5 @@
 """One export or submit in progress: its mounts, and the check that its output holds them."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from elyra_shm.errors import UserError, quote
-from elyra_shm.files.disk import write_atomically
+from elyra_shm.files.writing import write_atomically
 from elyra_shm.host.operations import mounts_of
 from elyra_shm.host.versions import current_host
 from elyra_shm.step import Mount

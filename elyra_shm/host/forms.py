@@ -1,7 +1,5 @@
 """Our field in the forms that Elyra serves to the editor."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Adding mounts to the Python that Elyra generates for KFP."""
 
-from __future__ import annotations
-
 import ast
 
 from elyra_shm.host.versions import current_host
@@ -49,8 +47,7 @@ def _importing(helper: str) -> str:
 
 def _mounting(task: str, mount: Mount, helper: str) -> str:
     """Return the lines that mount it. They hold the parsed quantity, and never typed text."""
-    limit = mount.size.quantity
-    fields = 'medium="Memory"' + (f', size_limit="{limit}"' if limit else "")
+    fields = ", ".join(f'{name}="{value}"' for name, value in mount.empty_dir_arguments.items())
     if current_host().uses_kfp_v1:
         source = f"{helper}.V1EmptyDirVolumeSource({fields})"
         volume = f'{helper}.V1Volume(name="{mount.volume_name}", empty_dir={source})'

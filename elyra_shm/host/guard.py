@@ -1,7 +1,5 @@
 """The last line of defence, for a program that skips validation and a host that skips our check."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 from typing import Any
 

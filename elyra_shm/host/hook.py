@@ -1,7 +1,5 @@
 """Elyra's entry points into this package, and every name of Elyra's that we replace."""
 
-from __future__ import annotations
-
 import logging
 import sys
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """What we add to Elyra's Kubeflow Pipelines processor: a mount for each sized task."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any

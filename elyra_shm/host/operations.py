@@ -1,14 +1,12 @@
 """The mounts of a pipeline that Elyra has parsed."""
 
-from __future__ import annotations
-
-from dataclasses import replace
+import json
 from typing import Any
 
-from elyra_shm.files.nodes import KEY, is_component_input, node_step
+from elyra_shm.files.nodes import KEY, Node, is_component_input, step_of
 from elyra_shm.findings import check, errors_of
 from elyra_shm.settings import InvalidSetting, load_settings
-from elyra_shm.step import Destination, Mount, Step, resolve
+from elyra_shm.step import Mount, resolve
 
 
 def mounts_of(pipeline: Any, problem: str | None = None) -> dict[str, Mount]:
@@ -16,10 +14,10 @@ def mounts_of(pipeline: Any, problem: str | None = None) -> dict[str, Mount]:
 
     Errors are raised as RuntimeError, the one kind that Elyra shows well.
     """
-    steps = {
-        key: replace(_step(operation, pipeline), destination=Destination(problem=problem))
-        for key, operation in pipeline.operations.items()
-    }
+    # Elyra has already given each operation the other defaults that it gets.
+    defaults = {KEY: as_stored(pipeline.pipeline_properties.get(KEY))}
+    nodes = {key: _node(operation) for key, operation in pipeline.operations.items()}
+    steps = {key: step_of(node, defaults, pipeline.runtime, problem) for key, node in nodes.items()}
     try:
         settings = load_settings()
     except InvalidSetting as error:
@@ -39,18 +37,14 @@ def drop_stored_sizes(pipeline: Any) -> None:
             operation.component_props.pop(KEY, None)
 
 
-def _step(operation: Any, pipeline: Any) -> Step:
-    step = node_step(
-        operation.name,
-        _stored(operation.elyra_props | operation.component_props),
-        _stored(pipeline.pipeline_properties),
-        generic=operation.is_generic,
-    )
-    volumes = operation.elyra_props.get("mounted_volumes", [])
-    return replace(step, volumes=tuple((volume.path, volume.pvc_name) for volume in volumes))
+def as_stored(value: object) -> Any:
+    """Return plain JSON for a value in which Elyra has turned properties into objects."""
+    return json.loads(json.dumps(value, default=lambda each: getattr(each, "__dict__", None)))
 
 
-def _stored(properties: dict[str, Any]) -> dict[str, Any]:
-    # Elyra has made an object of the value if it read the pipeline before it loaded us.
-    value: Any = properties.get(KEY)
-    return properties | {KEY: value.to_dict() if hasattr(value, "to_dict") else value}
+def _node(operation: Any) -> Node:
+    parameters = as_stored(operation.elyra_props | operation.component_props)
+    app_data = {"label": operation.name, "component_parameters": parameters}
+    # Elyra leaves the volumes of a node in a supernode among its other parameters, unused.
+    in_supernode = "mounted_volumes" in operation.component_props
+    return Node({"op": operation.classifier, "app_data": app_data}, in_supernode=in_supernode)

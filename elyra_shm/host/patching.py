@@ -1,7 +1,5 @@
 """Replacing a name of Elyra's in memory, once it is seen to be what we take it for."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 import inspect

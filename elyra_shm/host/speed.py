@@ -1,7 +1,5 @@
 """Two shortcuts that only make export faster. Each yields to the plain way when in doubt."""
 
-from __future__ import annotations
-
 import ast
 import contextlib
 from collections.abc import Callable
@@ -64,4 +62,4 @@ def run_in_pieces(source: str, path: Path, namespace: dict[str, object]) -> bool
 
 def _run_each(statements: list[ast.stmt], path: Path, namespace: dict[str, object]) -> None:
     for statement in statements:
-        exec(compile(ast.Module([statement], []), path, "exec", dont_inherit=True), namespace)
+        exec(compile(ast.Module([statement], []), path, "exec"), namespace)

@@ -1,6 +1,4 @@
-"""Exporting a tiny pipeline offline, to see that a size really comes out."""
-
-from __future__ import annotations
+"""What `doctor` asks of Elyra: its runtimes, and an offline export of a tiny pipeline."""
 
 import copy
 import tempfile
@@ -8,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from elyra_shm.errors import printable
+from elyra_shm.errors import UserError, printable, quote
 from elyra_shm.files.nodes import KEY
 from elyra_shm.host.export import CHECKED
 
@@ -16,6 +14,25 @@ from elyra_shm.host.export import CHECKED
 _RUNTIME_CONFIG = SimpleNamespace(
     display_name="trial", metadata={"cos_endpoint": "", "cos_bucket": "trial"}
 )
+
+
+def active_runtimes() -> set[str]:
+    """Load Elyra's processors as `elyra-pipeline` does, and return their names."""
+    from elyra.pipeline.processor import PipelineProcessorManager
+
+    return {each.name for each in PipelineProcessorManager.instance().get_all_processors()}
+
+
+def runtime_of_config(runtime_config: str) -> str:
+    from elyra.metadata.manager import MetadataManager
+
+    try:
+        return str(MetadataManager(schemaspace="runtimes").get(runtime_config).schema_name)
+    except Exception as error:  # Elyra has a class for each way to be missing or malformed
+        raise UserError(
+            f"The runtime configuration {quote(runtime_config)} cannot be read: "
+            f"{printable(str(error))} `elyra-metadata list runtimes` shows those that exist."
+        ) from None
 
 
 def trial_export_problem(runtime: str, size: str) -> str | None:

@@ -1,8 +1,5 @@
 """Our findings among the issues of Elyra's own validation."""
 
-from __future__ import annotations
-
-import json
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -10,6 +7,8 @@ from typing import Any
 from elyra_shm.files.nodes import KEY, has_pipelines, nodes_of, primary_app_data, steps_of
 from elyra_shm.files.shapes import Json, text
 from elyra_shm.findings import check
+from elyra_shm.host.operations import as_stored
+from elyra_shm.need.code.scan import with_code_uses
 from elyra_shm.settings import InvalidSetting, load_settings
 from elyra_shm.step import Step
 
@@ -27,21 +26,15 @@ async def validate(
     _adopt_dialog_size(pipeline)
     response = await stock(manager, pipeline)
     if has_pipelines(pipeline):
-        # Elyra has turned parts of the document into objects, and has named the runtime in it.
-        document = json.loads(json.dumps(pipeline, default=vars))
-        runtime, root = (
-            text(primary_app_data(document), "runtime") or "local",
-            Path(manager.root_dir),
-        )
-        problem = runtime_problem(runtime)
-        _add_findings(
-            response, steps_of(document, root, root=root, runtime=runtime, problem=problem)
-        )
+        document, root = as_stored(pipeline), Path(manager.root_dir)
+        runtime = text(primary_app_data(document), "runtime") or "local"  # Elyra has just set it
+        steps = steps_of(document, runtime, runtime_problem(runtime))
+        _add_findings(response, with_code_uses(steps, root, root))
     return response
 
 
 def _adopt_dialog_size(pipeline: Json) -> None:
-    """The Run as Pipeline dialog sends our input as a variable, which Elyra then drops."""
+    """Store the size from the Run as Pipeline dialog, which sends it as a variable."""
     for node in nodes_of(pipeline) if has_pipelines(pipeline) else ():
         variables = node.parameters.get("env_vars")
         for variable in variables if isinstance(variables, list) else ():

@@ -1,7 +1,5 @@
 """The Elyras that we know, and every difference between them."""
 
-from __future__ import annotations
-
 import importlib
 from dataclasses import dataclass
 from functools import cache

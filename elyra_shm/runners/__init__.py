@@ -1,1 +1,1 @@
-"""The same sizes outside Elyra: the KFP SDK, local Docker, dsub, and the Kubeflow host."""
+"""The same sizes outside Elyra: the KFP SDK, local Docker and dsub."""

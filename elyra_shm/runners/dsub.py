@@ -1,18 +1,16 @@
 """The installed dsub, with a size for the user's container."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
-from unittest import mock
 
 from elyra_shm.errors import UserError, quote
 from elyra_shm.files.shapes import scaled
 from elyra_shm.installed import installed_version, release
-from elyra_shm.runners.vetting import vetted
+from elyra_shm.runners.mounting import checked_mount
+from elyra_shm.runners.replacing import replaced
 from elyra_shm.size import GIB, LARGEST, Size
-from elyra_shm.step import DOCKER, Stated, Step
+from elyra_shm.step import DOCKER, GivenSize, Step
 
 _SUPPORTED = (0, 5)
 # Of runner.sh's four `docker run`s, only the user's detaches.
@@ -48,16 +46,16 @@ def run_dsub(size: Size | None, arguments: Sequence[str]) -> int:
         provider._create_batch_request = _sized(provider._create_batch_request, option)
         return provider
 
-    with mock.patch.object(provider_base, "get_provider", get_provider):
+    with replaced(provider_base, "get_provider", get_provider):
         return int(dsub.main("dsub", list(arguments)))
 
 
 def _docker_option(size: Size, options: Any) -> str | None:
     ram = scaled(getattr(options, "min_ram", None), GIB)
     step = Step(
-        options.name or "job", own=Stated(size, "node"), ram_request=ram, destination=DOCKER
+        options.name or "job", own=GivenSize(size, "node"), ram_request=ram, destination=DOCKER
     )
-    mount = vetted(step)
+    mount = checked_mount(step)
     # Docker has no "unlimited", but a tmpfs takes only the memory that is written to it.
     return f"--shm-size={mount.size.bytes or LARGEST}" if mount else None
 

@@ -1,7 +1,5 @@
 """kfp.local's DockerRunner, with each container's own size, GPUs and variables."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 import os
@@ -13,16 +11,16 @@ from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Literal
-from unittest import mock
 
 from elyra_shm.errors import UserError, printable, quote
 from elyra_shm.files.kfp_v2 import KfpPipeline
 from elyra_shm.files.opening import open_pipeline
 from elyra_shm.files.shapes import Json, mapping
 from elyra_shm.installed import installed_version, release
-from elyra_shm.runners.vetting import vetted
+from elyra_shm.runners.mounting import checked_mount
+from elyra_shm.runners.replacing import replaced
 from elyra_shm.size import Size
-from elyra_shm.step import COMPILED, DOCKER, Stated, Step, is_shm_path
+from elyra_shm.step import COMPILED, DOCKER, GivenSize, Step, is_shm_path
 
 _KFP_VERSIONS = ((2, 15), (3, 0))  # from, and below
 
@@ -34,13 +32,15 @@ def run_local(
     default_size: Size | str | float | None = None,
     gpus: int | Literal["all"] = 0,
 ) -> dict[str, Any]:
-    """Run a KFP v2 pipeline, or the path of its YAML, in Docker, and return its outputs.
+    """Run a KFP v2 pipeline, or the path of its YAML, in Docker, and return its outputs by name.
 
-    `default_size` and `gpus` are for tasks that have none. It uses the DockerRunner given to
-    kfp.local.init, if there is one. Raises RuntimeError if a task fails, and ValueError if the
-    run cannot start.
+    `arguments` are the pipeline's parameters. `default_size` and `gpus` are for tasks that have
+    none. It uses the DockerRunner given to kfp.local.init, if there is one.
+
+    Raises ValueError if the run cannot start, and RuntimeError if a task fails. Warnings and
+    hints are issued as FindingWarning.
     """
-    default = Stated(Size(default_size), "pipeline") if default_size else None
+    default = GivenSize(Size(default_size), "pipeline") if default_size else None
     if gpus != "all" and not (isinstance(gpus, int) and gpus >= 0):
         raise UserError(f"GPUs must be a count or all, not {quote(gpus)}.")
     _require_kfp()
@@ -53,7 +53,7 @@ def run_local(
             step = replace(step, destination=COMPILED)
         elif default:
             step = replace(step, pipeline_default=default, destination=DOCKER, volumes=())
-        mount = vetted(step, stacklevel=3)
+        mount = checked_mount(step, stacklevel=3)
         sizes[label] = (step, mount.size if mount else None)
     with contextlib.closing(_connect()) as engine:
         return _Run(engine, sizes, gpus).execute(compiled.spec, dict(arguments or {}))
@@ -82,8 +82,8 @@ class _Run:
             with (
                 _initialised() as runner,
                 warnings.catch_warnings(),
-                mock.patch.object(task_dispatcher, "run_single_task_implementation", self._task),
-                mock.patch.object(docker_task_handler, "run_docker_container", self._container),
+                replaced(task_dispatcher, "run_single_task_implementation", self._task),
+                replaced(docker_task_handler, "run_docker_container", self._container),
             ):
                 if any(size for _, size in self._sizes.values()):
                     _refuse_other_shm(runner.container_run_args)
@@ -136,7 +136,7 @@ class _Run:
 
 
 def _refuse_other_shm(options: Json) -> None:
-    """With any of these, Docker accepts a size and ignores it."""
+    """Refuse the options with which Docker accepts a size and ignores it."""
     replaces = {
         "ipc_mode": (options.get("ipc_mode") or "private") not in ("private", "shareable"),
         "tmpfs": any(is_shm_path(each.partition(":")[0]) for each in options.get("tmpfs") or ()),
@@ -160,10 +160,10 @@ def _initialised() -> Iterator[Any]:
     from kfp.local.config import LocalExecutionConfig
 
     users = LocalExecutionConfig.instance
-    with mock.patch.object(LocalExecutionConfig, "instance", users):  # theirs again afterwards
+    with replaced(LocalExecutionConfig, "instance", users):  # theirs again afterwards
         if not (users and isinstance(users.runner, local.DockerRunner)):
             local.init(runner=local.DockerRunner())
-        with mock.patch.object(LocalExecutionConfig.instance, "raise_on_error", True):
+        with replaced(LocalExecutionConfig.instance, "raise_on_error", True):
             yield LocalExecutionConfig.instance.runner
 
 

@@ -5,8 +5,6 @@ of them still has. The two tasks then share or swap their Kubernetes settings. S
 first, to names that neither pipeline has, and KFP finds no clash.
 """
 
-from __future__ import annotations
-
 import functools
 from typing import Any
 

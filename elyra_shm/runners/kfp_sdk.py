@@ -1,18 +1,16 @@
 """Tasks written with the KFP SDK."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from elyra_shm.errors import UserError, quote
 from elyra_shm.files.compiled import memory_amount
-from elyra_shm.files.kfp_v2 import read_task, with_mount
+from elyra_shm.files.kfp_v2 import read_step, with_mount
 from elyra_shm.installed import installed_version, kfp_kubernetes_problem, release
 from elyra_shm.runners.kfp_nesting import protect_nested_pipelines
-from elyra_shm.runners.vetting import vetted
+from elyra_shm.runners.mounting import checked_mount
 from elyra_shm.size import InvalidSize, Size, lacks_unit
-from elyra_shm.step import SHM_PATH, Mount, Stated, Step, is_shm_path
+from elyra_shm.step import SHM_PATH, GivenSize, Step, is_shm_path
 
 Task = TypeVar("Task")
 
@@ -20,22 +18,25 @@ Task = TypeVar("Task")
 def set_shared_memory(task: Task, size: Size | str | float) -> Task:
     """Give a KFP v2 task or a v1 ContainerOp this size at /dev/shm, in place of any earlier one.
 
-    Raises InvalidSize for what is not a size, and ValueError for another error; warnings and
-    hints are Python warnings. Set the task's memory first, to have the size checked against it.
+    `size` is a Size, text such as "2Gi", "auto" or "off", or a number of GB. Set the task's memory
+    first, to have the size checked against it. Returns the task.
+
+    Raises InvalidSize for what is not a size, ValueError for any other error finding, and
+    TypeError for what is not a task. Warnings and hints are issued as FindingWarning.
     """
     if type(size).__module__.startswith("kfp."):
         raise InvalidSize(
             "KFP fixes the size on compiling, so it cannot be a pipeline parameter. Use 'auto', "
             "and give the parameter to set_memory_limit, which needs backend 2.4."
         )
-    stated = Stated(Size(size), "node", not isinstance(size, Size) and lacks_unit(size))
+    given = GivenSize(Size(size), "node", not isinstance(size, Size) and lacks_unit(size))
     version = installed_version("kfp") or "none"
     if release(version)[:1] not in ((1,), (2,)):
         raise UserError(f"kfp 1 or 2 is needed, and {version} is installed. Use the [kfp] extra.")
     if hasattr(task, "platform_config"):
-        _set_v2(task, stated)
+        _set_v2(task, given)
     elif hasattr(task, "pvolumes"):
-        _set_v1(task, stated)
+        _set_v1(task, given)
     else:
         raise TypeError(
             f"Expected a KFP task, not a {type(task).__name__}. Call the component inside a "
@@ -44,11 +45,7 @@ def set_shared_memory(task: Task, size: Size | str | float) -> Task:
     return task
 
 
-def _mount(step: Step, stated: Stated) -> Mount | None:
-    return vetted(replace(step, own=stated), stacklevel=5)
-
-
-def _set_v2(task: Any, stated: Stated) -> None:
+def _set_v2(task: Any, given: GivenSize) -> None:
     if problem := kfp_kubernetes_problem():
         raise UserError(problem)
     if getattr(getattr(task, "state", None), "name", None) == "FINAL":
@@ -62,13 +59,15 @@ def _set_v2(task: Any, stated: Stated) -> None:
         amount = getattr(limits, f"memory_{kind.lower()}", None)
         resources[f"resourceMemory{kind}" if isinstance(amount, str) else f"memory{kind}"] = amount
     kubernetes = task.platform_config.get("kubernetes", {})
-    step = read_task(task.name, task.name, {"resources": resources}, kubernetes).step
-    task.platform_config["kubernetes"] = with_mount(kubernetes, _mount(step, stated))
+    step = read_step(task.name, task.name, {"resources": resources}, kubernetes).step
+    task.platform_config["kubernetes"] = with_mount(
+        kubernetes, checked_mount(replace(step, own=given), stacklevel=4)
+    )
     if not task.platform_config["kubernetes"]:
         del task.platform_config["kubernetes"]
 
 
-def _set_v1(op: Any, stated: Stated) -> None:
+def _set_v1(op: Any, given: GivenSize) -> None:
     from kubernetes.client import V1EmptyDirVolumeSource, V1Volume
 
     mounts = op.container.volume_mounts or []
@@ -84,10 +83,10 @@ def _set_v1(op: Any, stated: Stated) -> None:
     )
     others = [(m.mount_path, m.name) for m in kept] + [("", volume.name) for volume in volumes]
     step = Step(op.human_name, ram_request=request, ram_limit=limit, volumes=tuple(others))
-    mount = _mount(step, stated)
+    mount = checked_mount(replace(step, own=given), stacklevel=4)
     op.volumes, op.container.volume_mounts = volumes, kept or None
     if old:
         op.pvolumes.pop(SHM_PATH, None)
     if mount:
-        source = V1EmptyDirVolumeSource(medium="Memory", size_limit=mount.size.quantity)
+        source = V1EmptyDirVolumeSource(**mount.empty_dir_arguments)
         op.add_pvolumes({SHM_PATH: V1Volume(name=mount.volume_name, empty_dir=source)})

@@ -1,8 +1,5 @@
 """The Jupyter server extension: the routes that the labextension asks."""
 
-from __future__ import annotations
-
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 
@@ -14,14 +11,14 @@ def _load_jupyter_server_extension(server: Any) -> None:
     from jupyter_server.utils import url_path_join
 
     from elyra_shm.server.check import CheckHandler
-    from elyra_shm.server.measure import StartHandler, TaskHandler
+    from elyra_shm.server.handler import Shared
+    from elyra_shm.server.measure import MeasurementHandler, StartHandler
 
     base = url_path_join(server.web_app.settings["base_url"], "elyra-shm")
-    # Not the server's own threads, which exports that wait for S3 can use up.
-    threads = ThreadPoolExecutor(2, "elyra-shm")
+    shared = {"shared": Shared()}
     routes = [
-        (f"{base}/check", CheckHandler, {"threads": threads}),
+        (f"{base}/check", CheckHandler),
         (f"{base}/measurements", StartHandler),
-        (f"{base}/measurements/([0-9a-f]+)", TaskHandler),
+        (f"{base}/measurements/([0-9a-f]+)", MeasurementHandler),
     ]
-    server.web_app.add_handlers(".*$", routes)
+    server.web_app.add_handlers(".*$", [(*route, shared) for route in routes])

@@ -1,12 +1,12 @@
 """What our routes share: a bounded request that holds a pipeline, and plain errors."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from jupyter_server.base.handlers import APIHandler
 from tornado import web
@@ -20,9 +20,19 @@ from elyra_shm.files.shapes import Json, dig, text
 MAX_REQUEST_BYTES = 16 * 2**20  # a node takes about 2 kB
 
 
+@dataclass
+class Shared:
+    """What one server's requests share."""
+
+    #: Not the server's own threads, which exports that wait for S3 can use up.
+    threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(2))
+    measurements: dict[str, Any] = field(default_factory=dict)
+
+
 @web.stream_request_body
 class Handler(APIHandler):
-    def initialize(self) -> None:
+    def initialize(self, shared: Shared) -> None:
+        self.shared = shared
         self._body = bytearray()
 
     def data_received(self, chunk: bytes) -> None:
@@ -35,7 +45,7 @@ class Handler(APIHandler):
         return Path(self.settings["server_root_dir"]).expanduser()
 
     def pipeline_request(self) -> tuple[Json, Path]:
-        """The request's body, with `pipeline` and `path`, and the folder of that path."""
+        """Return the request's body, with `pipeline` and `path`, and the folder of that path."""
         if len(self._body) > MAX_REQUEST_BYTES:
             self.refuse(413, f"The pipeline is larger than {MAX_REQUEST_BYTES >> 20} MiB.")
         try:

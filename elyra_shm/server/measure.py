@@ -1,10 +1,9 @@
 """Measuring a node from the editor: POST measurements, then GET or DELETE measurements/ID."""
 
-from __future__ import annotations
-
 import threading
 import time
 import uuid
+from typing import Any
 
 from jupyter_server.auth.decorator import authorized
 from tornado import web
@@ -12,10 +11,10 @@ from tornado import web
 from elyra_shm.errors import UserError
 from elyra_shm.files.nodes import nodes_of
 from elyra_shm.files.shapes import Json
-from elyra_shm.measure.advice import Measurer
-from elyra_shm.measure.jobs import Job, node_job
-from elyra_shm.measure.run import Run
-from elyra_shm.measure.summary import summary
+from elyra_shm.need.local.jobs import Job, node_job
+from elyra_shm.need.local.measurer import Measurer
+from elyra_shm.need.local.run import Run
+from elyra_shm.need.local.summary import summary
 from elyra_shm.server.handler import Handler
 from elyra_shm.size import format_bytes
 
@@ -28,8 +27,8 @@ class _Cancelled(Exception):
     pass
 
 
-class _Task(threading.Thread):
-    """A daemon: when the server ends, the supervisor sees that and ends the job."""
+class _Measurement(threading.Thread):
+    """The thread that measures one job. If the server ends, the supervisor ends the job."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(daemon=True)
@@ -62,9 +61,6 @@ class _Task(threading.Thread):
         self.state = {"running": True, "lines": [line], "points": list(run.curve.points)}
 
 
-_tasks: dict[str, _Task] = {}
-
-
 class StartHandler(Handler):
     # It runs the user's code, so it takes what starting a kernel and running code in it take.
     @web.authenticated
@@ -79,31 +75,30 @@ class StartHandler(Handler):
             self.refuse(403, "The file is outside the server's root. Use `elyra-shm measure`.")
         with self.user_errors():
             job = node_job(body["pipeline"], node, folder)
-        if sum(task.is_alive() for task in _tasks.values()) >= _MOST_RUNNING:
+        known = self.shared.measurements
+        if sum(each.is_alive() for each in known.values()) >= _MOST_RUNNING:
             self.refuse(429, f"{_MOST_RUNNING} measurements are running. Wait, or cancel one.")
-        for key in [key for key, task in _tasks.items() if not task.is_alive()][:-_MOST_KEPT]:
-            del _tasks[key]
-        key = uuid.uuid4().hex
-        _tasks[key] = _Task(job)
-        _tasks[key].start()
+        for key in [key for key, each in known.items() if not each.is_alive()][:-_MOST_KEPT]:
+            del known[key]
+        known[key := uuid.uuid4().hex] = _Measurement(job)
+        known[key].start()
         self.reply({"id": key})
 
 
-class TaskHandler(Handler):
+class MeasurementHandler(Handler):
     @web.authenticated
     @authorized(action="read", resource="kernels")
     async def get(self, key: str) -> None:
-        task = self._task(key)
-        task.last_asked = time.monotonic()
-        self.reply(task.state)
+        self._find(key).last_asked = time.monotonic()
+        self.reply(self._find(key).state)
 
     @web.authenticated
     @authorized(action="write", resource="kernels")
     async def delete(self, key: str) -> None:
-        self._task(key).cancelled = True
+        self._find(key).cancelled = True
         self.reply({})
 
-    def _task(self, key: str) -> _Task:
-        if key not in _tasks:
+    def _find(self, key: str) -> Any:
+        if key not in self.shared.measurements:
             self.refuse(404, "The server no longer knows this measurement.")
-        return _tasks[key]
+        return self.shared.measurements[key]

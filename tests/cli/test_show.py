@@ -27,7 +27,8 @@ def test_table(tmp_path):
 @pytest.mark.parametrize(("size", "codes"), [("", (0, 0)), ("1Mi", (0, 1)), ("x", (1, 1))])
 def test_exit_status(tmp_path, size, codes):
     path = save(tmp_path / "a.pipeline", pipeline(node("a", size, gpu=2)))
-    assert (cli.run("show", path).exit_code, cli.run("show", "--strict", path).exit_code) == codes
+    assert cli.run("show", path).exit_code == codes[0]
+    assert cli.run("show", "--strict", path).exit_code == codes[1]
 
 
 def test_a_bad_file_does_not_hide_the_next(tmp_path):
@@ -57,7 +58,9 @@ def test_needs_neither_elyra_nor_kfp():
     start = f"import sys; sys.modules.update(elyra=None, kfp=None); {cli.COMMAND[-1]}"
     for arguments in (["--help"], ["show", ROOT / "examples" / "training" / "training.pipeline"]):
         result = subprocess.run([sys.executable, "-c", start, *arguments], capture_output=True)
-        assert (result.returncode, result.stderr, b"train" in result.stdout) == (0, b"", True)
+        assert result.returncode == 0
+        assert result.stderr == b""
+        assert b"train" in result.stdout
 
 
 def test_version():

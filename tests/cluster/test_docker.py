@@ -71,7 +71,8 @@ def test_each_task_sees_its_own_size_and_variables(engine, environment):
     assert result.returncode == 0, result.stderr
     assert seen(result.stdout) == {"decimal": 500_000, "binary": 2**20, "none": 2**16}
     result = run("--param", "script=exit 3")
-    assert (result.returncode, "Traceback" in result.stderr) == (1, False)
+    assert result.returncode == 1
+    assert "Traceback" not in result.stderr
 
 
 def test_from_python_with_a_default(engine, capsys):
@@ -110,7 +111,8 @@ def test_the_users_runner_is_used_and_left_as_it_was(with_runner, capsys):
     with pytest.raises(RuntimeError, match="FAILURE"):
         run_local(shell, {"script": "exit 1"})
     config = LocalExecutionConfig.instance
-    assert (config.raise_on_error, config.runner.container_run_args["shm_size"]) == (False, "128m")
+    assert config.raise_on_error is False
+    assert config.runner.container_run_args["shm_size"] == "128m"
 
 
 def test_a_container_that_fails_fast_is_a_failed_run(engine, monkeypatch):
@@ -159,4 +161,5 @@ def test_dsubs_local_provider(engine, tmp_path):
     assert seen((tmp_path / "job-stdout.log").read_text()) == {"dsub": 2**19}
     given = [each.attrs["HostConfig"]["ShmSize"] for each in engine.containers.list(all=True)]
     engine.containers.prune()
-    assert (given.count(2**29), len(given) > 1) == (1, True)
+    assert given.count(2**29) == 1
+    assert len(given) > 1

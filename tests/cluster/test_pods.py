@@ -55,7 +55,8 @@ def test_what_above_memory_limit_warns_of(cluster, lab):
     state, _ = cluster.run(pod_for(exported, "over", fill))
     assert state["exitCode"] == 137
     state, output = cluster.run(pod_for(exported, "under", fill))
-    assert (state["exitCode"], "No space left" in output) == (1, True)
+    assert state["exitCode"] == 1
+    assert "No space left" in output
 
 
 def test_the_examples_loader_fails_with_stock_elyra_and_passes_with_us(cluster, workbench):

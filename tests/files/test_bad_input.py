@@ -76,8 +76,10 @@ def assert_set_fails_harmlessly(folder, cause, prefix=(), **options):
     command = [*prefix, *cli.COMMAND, "set", path, "1Gi"]
     result = subprocess.run(command, capture_output=True, text=True, **options)
     [line] = result.stderr.splitlines()
-    assert (result.returncode, cause in line) == (1, True), line
-    assert (path.read_text(), list(folder.iterdir())) == (PIPELINE, [path])
+    assert result.returncode == 1, line
+    assert cause in line, line
+    assert path.read_text() == PIPELINE
+    assert list(folder.iterdir()) == [path]
 
 
 def test_a_write_that_runs_out_of_room(tmp_path):
@@ -104,5 +106,6 @@ def test_a_link_and_the_mode_survive(tmp_path):
     real.chmod(0o640)
     (link := tmp_path / "link.pipeline").symlink_to(real)
     cli.ok("set", link, "1Gi")
-    assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
+    assert link.is_symlink() is True
+    assert real.stat().st_mode & 511 == 416
     assert cli.quantities(real) == {"a": "1Gi"}

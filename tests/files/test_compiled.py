@@ -35,7 +35,8 @@ def test_one_task_of_a_shared_executor(write):
     cli.ok("set", path, "2Gi", "--node", "inner")
     text = path.read_text()
     assert limits(text) == {"outer": "1Gi", "inner": "2Gi"}
-    assert (text.count("a: b"), text.count("# pinned by ops")) == (2, 1)
+    assert text.count("a: b") == 2
+    assert text.count("# pinned by ops") == 1
     loaded = components.load_component_from_file(str(path)).platform_spec
     assert len(loaded.platforms["kubernetes"].deployment_spec.executors) == 2
 
@@ -119,7 +120,8 @@ def test_a_change_behind_an_alias_stays_with_its_step(write):
     text = ARGO.replace("    container:\n", "    container: &same\n", 1)
     path = write(text.replace("  # The slow one\n", "  - {name: twin, container: *same}\n"))
     cli.ok("set", path, "1Gi", "--node", "load")
-    assert (cli.quantities(path)["load"], cli.quantities(path)["twin"]) == ("1Gi", None)
+    assert cli.quantities(path)["load"] == "1Gi"
+    assert cli.quantities(path)["twin"] is None
     assert path.read_text().startswith("# Compiled on Tuesday\n")
     assert yaml.safe_load(path.read_text())["metadata"]["annotations"]["compiled"].endswith(
         "T10:00:00"
@@ -141,5 +143,6 @@ def test_set_is_idempotent_and_touches_only_its_steps(tmp_path_factory, start, e
         once = path.read_text()
         cli.ok(*arguments)
         expected |= dict.fromkeys(chosen, None if size == "off" else size)
-        assert (path.read_text(), cli.quantities(path)) == (once, expected)
+        assert path.read_text() == once
+        assert cli.quantities(path) == expected
         assert "# pinned by ops" in once

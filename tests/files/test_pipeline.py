@@ -77,10 +77,8 @@ def test_an_empty_size_clears(path):
 def test_output_leaves_the_original(path):
     before = path.read_bytes()
     cli.ok("set", path, "3G", "-o", path.with_name("copy.pipeline"))
-    assert (path.read_bytes(), cli.quantities(path.with_name("copy.pipeline"))["load"]) == (
-        before,
-        "3G",
-    )
+    assert path.read_bytes() == before
+    assert cli.quantities(path.with_name("copy.pipeline"))["load"] == "3G"
 
 
 def test_a_size_that_would_be_an_error_is_not_written(tmp_path):

@@ -28,13 +28,15 @@ def test_an_old_backend_is_refused_before_the_upload(lab, api, health):
 def test_a_new_unknown_or_silent_backend_goes_ahead(lab, api, health):
     api.health = health
     assert lab.submit(pipeline(node("a", "1Gi"))).ok
-    assert (len(api.health_requests), len(api.uploads)) == (1, 1)
+    assert len(api.health_requests) == 1
+    assert len(api.uploads) == 1
 
 
 def test_a_pipeline_with_no_mount_does_not_ask(lab, api):
     api.health = {"tag_name": "2.0.0"}
     assert lab.submit(pipeline(node("a", "off"))).ok
-    assert (len(api.health_requests), len(api.uploads)) == (0, 1)
+    assert len(api.health_requests) == 0
+    assert len(api.uploads) == 1
 
 
 def test_the_question_carries_a_bearer_token(lab, api, s3):

@@ -130,9 +130,13 @@ def test_every_bad_node_is_named_and_nothing_is_written_or_uploaded(lab, api, s3
     expected += [("heir", "invalid-size", "error"), ("in", "invalid-size", "error")]
 
     reply, exported = lab.try_export(document)
-    assert (reply.status_code, our_issues(reply), exported) == (400, expected, None)
+    assert reply.status_code == 400
+    assert our_issues(reply) == expected
+    assert exported is None
     reply = lab.submit(document)
-    assert (reply.status_code, our_issues(reply), api.uploads) == (400, expected, [])
+    assert reply.status_code == 400
+    assert our_issues(reply) == expected
+    assert api.uploads == []
     assert requests.get(f"{s3}/pipelines?prefix=test-").text == objects
 
 

@@ -96,7 +96,8 @@ def test_a_size_that_cannot_be_applied_is_refused(workbench, prelude, reason, kf
     if kfp_v1 and prelude == OLD_KFP_KUBERNETES:
         pytest.skip("KFP v1 has no use for kfp-kubernetes")
     result, exported = workbench.cli_export(pipeline(node("train", "1Gi")), prelude=prelude)
-    assert (result.returncode, exported) == (1, None)
+    assert result.returncode == 1
+    assert exported is None
     assert any("train" in line and reason in line for line in result.stdout.splitlines())
     assert "Traceback" not in result.stdout
 

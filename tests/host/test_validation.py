@@ -28,7 +28,8 @@ def test_validate_agrees_with_show(workbench, monkeypatch):
     result = workbench.cli("validate", pipeline(*NODES), "--runtime-config", "kfp", env=SITE)
     shown = cli.steps(workbench.root / "test.pipeline")
     findings = [(name, *each.values()) for name, step in shown.items() for each in step["findings"]]
-    assert (result.returncode, printed(result)) == (1, sorted(findings))
+    assert result.returncode == 1
+    assert printed(result) == sorted(findings)
     assert len(findings) == len(EXPECTED)
 
 
@@ -67,7 +68,8 @@ def test_a_local_run_says_that_the_size_is_not_applied(workbench):
     result = workbench.cli("run", document)
     assert result.returncode == 0, result.stdout
     heir, own = printed(result)
-    assert (heir[:3], own[:3]) == (("heir", "not-applied", "hint"), ("own", "not-applied", "hint"))
+    assert heir[:3] == ("heir", "not-applied", "hint")
+    assert own[:3] == ("own", "not-applied", "hint")
     assert "2 GB (1.86 GiB) from the pipeline default" in heir[3]
 
 
@@ -93,7 +95,8 @@ def test_settings_have_one_effect_in_the_server_and_on_the_command_line(lab):
         config.write_text("c.SharedMemory.max_size = 'lots'")
         assert limits(lab.export(pipeline(node("unsized")))) == {"unsized": None}
         reply, exported = lab.try_export(document)
-        assert (reply.status_code, exported) == (400, None)
+        assert reply.status_code == 400
+        assert exported is None
         assert "SharedMemory.max_size in" in reply.text
     finally:
         config.unlink()

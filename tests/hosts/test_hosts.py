@@ -12,7 +12,7 @@ EVERYWHERE = [
     *(f"tests/host/test_{name}.py" for name in ("export", "backend", "forms")),
     "tests/host/test_hook.py::test_entry_points_in_either_order",
     "tests/host/test_validation.py::test_set_on_a_stock_export_gives_our_mounts",
-    "tests/host/test_doctor.py::test_healthy",
+    "tests/doctor/test_installation.py::test_healthy",
 ]
 EDITOR = [
     "tests/browser/test_export.py",

@@ -8,10 +8,19 @@ import sys
 import pytest
 
 from tests.support.environments import ROOT, distribution, uv
+from tests.support.parts import program
 
 EXAMPLE = ROOT / "examples" / "training" / "training.pipeline"
 UNTRACKED = shutil.ignore_patterns(".*", "build", "dist", "lib", "node_modules")
 FIELD = "from elyra_shm.host.forms import _field; assert _field()['title'] == 'Shared memory'"
+
+
+def test_a_typescript_error_fails_the_build(tmp_path):
+    program("npm", fix="install Node 20 or later")
+    source = shutil.copytree(ROOT, tmp_path / "c", ignore=UNTRACKED)
+    (source / "labextension/src/wrong.ts").write_text("export const size: number = '1Gi';\n")
+    with pytest.raises(AssertionError, match="TS2322"):
+        uv("build", "--wheel", "--python", sys.executable, source)
 
 
 @pytest.mark.parametrize(
@@ -34,13 +43,14 @@ def test_install_use_and_uninstall(tmp_path, source, has_bundle):
         env=without_node,
     )
 
-    def run(program, *args):
-        return subprocess.check_output([folder / "bin" / program, *args], cwd=tmp_path, text=True)
+    def run(name, *args):
+        return subprocess.check_output([folder / "bin" / name, *args], cwd=tmp_path, text=True)
 
     assert "1 GiB" in run("elyra-shm", "show", EXAMPLE)
     run("python", "-c", FIELD)
     assert (folder / "etc/jupyter/jupyter_server_config.d/elyra_shm.json").exists()
-    assert (folder / "share/jupyter/labextensions/elyra-shm/package.json").exists() == has_bundle
+    for name in ("package.json", "install.json"):
+        assert (folder / "share/jupyter/labextensions/elyra-shm" / name).exists() == has_bundle
 
     uv("pip", "uninstall", "--python", folder, "elyra-shm")
     assert [

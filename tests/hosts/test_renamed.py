@@ -65,6 +65,7 @@ def test_a_size_is_mounted_or_refused(copies, name):
         assert printed["doctor"] == 0
     else:
         assert sized == []
-        reason = f"has no {name.removesuffix('custom')}"
-        assert re.search(f"train.*{reason}", printed["sized"]), printed["sized"]
+        assert re.search(f"train.*has no {name.removesuffix('custom')}", printed["sized"]), printed[
+            "sized"
+        ]
         assert printed["doctor"] == 1

@@ -39,7 +39,8 @@ def test_replaces_an_earlier_mount_and_keeps_the_rest(compiled, size, limit):
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
         text = compiled(configure)
-    assert (limits(text), "team: vision" in text) == ({"job": limit}, True)
+    assert limits(text) == {"job": limit}
+    assert "team: vision" in text
 
 
 def test_off_leaves_no_trace(compiled):

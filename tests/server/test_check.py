@@ -53,9 +53,11 @@ def test_reads_only_inside_the_root(lab):
 )
 def test_bad_requests(lab, body, status):
     reply = lab.request("POST", "elyra-shm/check", data=body)
-    assert (reply.status_code, list(reply.json())) == (status, ["message"])
+    assert reply.status_code == status
+    assert list(reply.json()) == ["message"]
 
 
 def test_the_server_refuses_a_bad_size_from_the_run_dialog(lab, api):
     reply = lab.submit(pipeline(node("a", env_vars=["ELYRA_SHM_SIZE=banana"])))
-    assert (our_issues(reply), api.uploads) == ([("a", "invalid-size", "error")], [])
+    assert our_issues(reply) == [("a", "invalid-size", "error")]
+    assert api.uploads == []

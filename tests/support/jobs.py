@@ -61,7 +61,7 @@ def running(marker):
 
 def like_a_workbench():
     """As preexec_fn: a 64 MiB /dev/shm, and unshare denied by seccomp, as in a pod."""
-    from elyra_shm.measure import supervisor
+    from elyra_shm.need.local import supervisor
 
     supervisor._mount_private(64 * MIB)
     unshare = {"x86_64": 272, "aarch64": 97}[platform.machine()]

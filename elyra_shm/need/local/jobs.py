@@ -1,7 +1,5 @@
 """What to run for a script, a notebook or a pipeline's nodes."""
 
-from __future__ import annotations
-
 import graphlib
 import importlib.util
 import os

@@ -1,7 +1,5 @@
 """Run by path: executes a notebook, prints what its cells print, and saves nothing."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import Any

@@ -1,21 +1,17 @@
-"""From runs of a job to a size, and to what each run's end means."""
+"""Running a job as often as it takes to advise a size, and to verify it."""
 
-from __future__ import annotations
-
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from elyra_shm.errors import UserError
-from elyra_shm.measure.jobs import Job
-from elyra_shm.measure.run import Run, Watcher, private_shm_problem, run_job
-from elyra_shm.size import CONTAINER_DEFAULT, LARGEST, Size
+from elyra_shm.need.advice import advise, round_up
+from elyra_shm.need.local.jobs import Job
+from elyra_shm.need.local.run import Run, Watcher, private_shm_problem, run_job
+from elyra_shm.size import CONTAINER_DEFAULT, Size
 
 Outcome = Literal["ok", "out-of-shm", "hung", "failed"]
 
-# Sampling misses short peaks, and a loader's queue is not equally full on every run.
-_HEADROOM = 1.5
 _MOST_RAISES = 6
 
 
@@ -74,16 +70,6 @@ class Measurement:
         }
 
 
-def advise(peak: int) -> Size:
-    return _rounded(max(math.ceil(peak * _HEADROOM), CONTAINER_DEFAULT))
-
-
-def _rounded(wanted: int) -> Size:
-    """Up, to 1, 1.25, 1.5 or 1.75 times a power of two."""
-    step = 2 ** (wanted.bit_length() - 3)
-    return Size(f"{min(math.ceil(wanted / step) * step, LARGEST)}B")
-
-
 class Measurer:
     def __init__(self, job: Job, timeout: float | None, watch: Watcher) -> None:
         self._job, self._timeout, self._watch = job, timeout, watch
@@ -92,7 +78,7 @@ class Measurer:
     def measure(self) -> Measurement:
         result = Measurement(self._job.name, private_shm_problem(), self._run_uncapped())
         if not result.at_least:
-            result.advice = advise(result.basis.run.curve.peak)
+            result.advice = advise(result.basis.run)
         return result
 
     def try_sizes(self, sizes: Sequence[Size]) -> Measurement:
@@ -103,7 +89,7 @@ class Measurer:
         result = Measurement(self._job.name, None, basis, trials=trials)
         if basis.outcome == "ok":
             too_small = [each.run.cap or 0 for each in trials if each.lacked_shm]
-            result.advice = advise(max([basis.run.curve.peak, *too_small]))
+            result.advice = advise(basis.run, max(too_small, default=0))
         return result
 
     def verify(self, result: Measurement) -> None:
@@ -115,7 +101,7 @@ class Measurer:
             result.trials.append(trial := self._run_capped(result.advice, timeout))
             if trial.outcome == "ok" or not trial.lacked_shm:
                 return
-            result.advice = _rounded(2 * trial.run.room)  # each try costs a whole run
+            result.advice = round_up(2 * trial.run.room)  # each try costs a whole run
         result.advice = None
 
     def _run(self, cap: int | None, timeout: float | None) -> Run:
@@ -125,12 +111,12 @@ class Measurer:
     def _run_uncapped(self) -> Trial:
         if self._uncapped is None:
             run = self._run(None, self._timeout)
-            self._uncapped = _trial(run, _plainly_lacked_shm(run))
+            self._uncapped = _trial(run, run.lacked_shm)
         return self._uncapped
 
     def _run_capped(self, size: Size, timeout: float | None) -> Trial:
         run = self._run(size.bytes, timeout)
-        lacked_shm = _plainly_lacked_shm(run)
+        lacked_shm = run.lacked_shm
         if run.exit_code != 0 and not lacked_shm and (run.has_symptom or run.nearly_filled):
             # A full disk looks the same. If the job passes with no cap, the cap was the cause.
             lacked_shm = self._run_uncapped().outcome == "ok"
@@ -143,10 +129,6 @@ def require_caps(option: str) -> None:
             f"{option} cannot run here: a cap needs a private /dev/shm, and this machine forbids "
             f"the namespaces for one ({problem}). Measure without it, or on another machine."
         )
-
-
-def _plainly_lacked_shm(run: Run) -> bool:
-    return run.blames_shm or (run.has_symptom and run.nearly_filled)
 
 
 def _trial(run: Run, lacked_shm: bool) -> Trial:

@@ -1,24 +1,22 @@
 """One run of a job under the supervisor."""
 
-from __future__ import annotations
-
 import functools
 import math
 import os
 import re
 import selectors
-import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from elyra_shm.errors import UserError, printable, quote
-from elyra_shm.measure.curve import Curve
-from elyra_shm.measure.jobs import Job
+from elyra_shm.need.evidence import Evidence
+from elyra_shm.need.local.jobs import Job
+from elyra_shm.need.symptoms import symptoms_in
 from elyra_shm.size import MIB
 
 _KEPT_OUTPUT_BYTES = 16_384
@@ -26,38 +24,13 @@ _SHOWN_LINES = 12
 #: A job has stalled once it has blamed shared memory and then stood still for this long.
 STALL_SECONDS = 30
 
-# PyTorch also says "unable to allocate shared memory" when it runs out of file descriptors.
-_BLAMES_SHM = re.compile(
-    rb"(shared memory|</torch_|/dev/shm)[^\n]{0,200}No space left on device"
-    rb"|No space left on device[^\n]{0,20}/dev/shm"
-)
-_SYMPTOM = re.compile(
-    rb"No space left on device|Bus error|SIGBUS|(insufficient|out of) shared memory"
-)
-
 
 @dataclass
-class Run:
-    """A run so far. Its exit code stays None if we ended it."""
+class Run(Evidence):
+    """The evidence of a run so far, with its cap and the end of its output."""
 
-    cap: int | None
-    curve: Curve = field(default_factory=Curve)
-    seconds: float = 0
-    #: What was free in /dev/shm at the start.
-    room: int = 0
-    exit_code: int | None = None
-    blames_shm: bool = False
-    _symptom: bool = False
+    cap: int | None = None
     _output: bytes = b""
-
-    @property
-    def has_symptom(self) -> bool:
-        """Whether it shows what a full /dev/shm causes, and other things cause too."""
-        return self._symptom or self.exit_code in (-signal.SIGBUS, 128 + signal.SIGBUS)
-
-    @property
-    def nearly_filled(self) -> bool:
-        return self.curve.peak >= 0.9 * self.room
 
     @property
     def last_lines(self) -> list[str]:
@@ -66,9 +39,7 @@ class Run:
         return [printable(line[:400]) for line in lines[-_SHOWN_LINES:]]
 
     def add_output(self, chunk: bytes) -> None:
-        recent = self._output[-300:] + chunk  # a message may span two chunks
-        self.blames_shm = self.blames_shm or bool(_BLAMES_SHM.search(recent))
-        self._symptom = self._symptom or bool(_SYMPTOM.search(recent))
+        self.symptoms |= symptoms_in(self._output[-300:] + chunk)  # a message may span two chunks
         self._output = (self._output + chunk)[-_KEPT_OUTPUT_BYTES:]
 
 
@@ -88,10 +59,10 @@ def private_shm_problem() -> str | None:
 def run_job(
     job: Job, cap: int | None, watch: Watcher, *, timeout: float | None, end_stalls: bool = False
 ) -> Run:
-    """Under a cap; or with all the room that there is, in the shared /dev/shm if need be."""
+    """Run a job under a cap; or with all the room there is, in the shared /dev/shm if need be."""
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     size = cap or (0 if private_shm_problem() else memory)
-    run, start, last_change = Run(cap), time.monotonic(), 0.0
+    run, start, last_change = Run(cap=cap), time.monotonic(), 0.0
     with _supervised(job, size) as (output, report), selectors.DefaultSelector() as streams:
         streams.register(output, selectors.EVENT_READ)
         streams.register(report, selectors.EVENT_READ)
@@ -107,7 +78,8 @@ def run_job(
                     watch(run)
                 if key.fd == output or run.curve.latest != used:
                     last_change = run.seconds
-            stalled = end_stalls and run.blames_shm and run.seconds - last_change > STALL_SECONDS
+            is_still = run.seconds - last_change > STALL_SECONDS
+            stalled = end_stalls and is_still and "certain" in run.symptoms
             if run.exit_code is None and (stalled or run.seconds > (timeout or math.inf)):
                 break
     return run

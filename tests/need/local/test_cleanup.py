@@ -30,10 +30,8 @@ def job(script):
     yield job
     assert Path(f"{job}.started").exists()
     assert running(job.name) == []
-    assert (Path("/proc/mounts").read_text(), Path("/dev/shm", job.name).exists()) == (
-        mounts,
-        False,
-    )
+    assert Path("/proc/mounts").read_text() == mounts
+    assert Path("/dev/shm", job.name).exists() is False
 
 
 def test_after_a_normal_end(job):

@@ -1,12 +1,10 @@
 """Use over time, as SVG."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from html import escape
 
 from elyra_shm.errors import printable
-from elyra_shm.measure.advice import Measurement
+from elyra_shm.need.local.measurer import Measurement
 from elyra_shm.size import CONTAINER_DEFAULT, format_bytes
 
 _WIDTH, _HEIGHT = 760, 300

@@ -1,7 +1,5 @@
 """The two inotify limits that crash-loop a self-hosted Kubeflow: now, and after a reboot."""
 
-from __future__ import annotations
-
 import contextlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +29,7 @@ class Limit:
 
 
 def read_limits(most_used: dict[str, int], root: Path = Path("/")) -> list[Limit]:
-    """`most_used` is the most instances and the most watches that any one user holds."""
+    """Read both limits. `most_used` has the most instances and watches that one user holds."""
     saved = _saved_settings(root)
     limits = []
     for kind, usual in _ADVISED.items():

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from elyra_shm.measure import run
-from elyra_shm.measure.advice import advise
-from elyra_shm.measure.curve import Curve
+from elyra_shm.need.advice import advise
+from elyra_shm.need.curve import Curve
+from elyra_shm.need.evidence import Evidence
+from elyra_shm.need.local import run
 from tests.support import cli
 from tests.support.jobs import MIB, holding, like_a_workbench, measure, outcomes, report
 from tests.support.parts import needs_torch, program
@@ -30,7 +31,8 @@ list(torch.utils.data.DataLoader(data, batch_size=None, num_workers=1, collate_f
 
 @given(st.integers(50 * MIB, 2**44))
 def test_advice_is_round_and_has_bounded_headroom(peak):
-    count = advise(peak).bytes
+    (passed := Evidence()).curve.add(0, peak)
+    count = advise(passed).bytes
     assert 1.5 * peak <= count < 1.88 * peak
     assert len(f"{count:b}".rstrip("0")) <= 3
 
@@ -39,13 +41,16 @@ def test_a_curve_of_days_stays_small_and_keeps_its_peak():
     curve = Curve()
     for second in range(3 * 86_400):
         curve.add(second, 999 if second == 1234 else 1)
-    assert (len(curve.points) <= 512, curve.peak, curve.sparkline(8)) == (True, 999, "█▁▁▁▁▁▁▁")
+    assert len(curve.points) <= 512
+    assert curve.peak == 999
+    assert curve.sparkline(8) == "█▁▁▁▁▁▁▁"
 
 
 def test_peak_advice_and_verification(script):
     found = report(script(holding(100)), "--verify")
     assert found["peak_bytes"] == pytest.approx(100 * MIB, abs=MIB)
-    assert (found["recommended_bytes"], found["verified"]) == (160 * MIB, True)
+    assert found["recommended_bytes"] == 160 * MIB
+    assert found["verified"] is True
     assert outcomes(found) == [("160Mi", "ok")]
 
 
@@ -61,7 +66,8 @@ def test_in_words_and_as_a_plot(script, tmp_path):
 def test_verify_raises_the_advice_until_the_job_passes(script):
     found = report(script(UNSEEN), "--verify")
     assert [outcome for _, outcome in outcomes(found)] == ["out-of-shm"] * 2 + ["ok"]
-    assert (found["recommended_bytes"], found["verified"]) == (256 * MIB, True)
+    assert found["recommended_bytes"] == 256 * MIB
+    assert found["verified"] is True
 
 
 def test_try(script):
@@ -82,15 +88,18 @@ def test_try(script):
 def test_another_failure_is_never_answered_with_a_size(script, failure):
     job = script(f"open('/dev/shm/some', 'wb').write(bytes(30 << 20))\n{failure}")
     found = report(job, "--try", "64Mi", "--verify")
-    assert (outcomes(found), found["recommended_bytes"]) == ([("64Mi", "failed")], None)
+    assert outcomes(found) == [("64Mi", "failed")]
+    assert found["recommended_bytes"] is None
     assert "Error" in found["trials"][0]["output"]
     result = measure(job, "--verify")
-    assert (result.returncode, "not for lack of shared memory" in result.stdout) == (1, True)
+    assert result.returncode == 1
+    assert "not for lack of shared memory" in result.stdout
 
 
 def test_verify_stops_at_a_failure_that_is_not_about_shm(script, tmp_path):
     found = report(script(f"open({str(tmp_path / 'once')!r}, 'x')"), "--verify")
-    assert (outcomes(found), found["verified"]) == ([("64Mi", "failed")], False)
+    assert outcomes(found) == [("64Mi", "failed")]
+    assert found["verified"] is False
 
 
 def test_a_real_loader_that_hangs(script, monkeypatch):
@@ -104,7 +113,8 @@ def test_a_notebook_is_run_and_not_rewritten(script):
     cell = nbformat.v4.new_code_cell(holding(100).replace("raise SystemExit", "print"))
     path = script(text := nbformat.writes(nbformat.v4.new_notebook(cells=[cell])), "job.ipynb")
     assert report(path)["recommended_bytes"] == 160 * MIB
-    assert (path.read_text(), list(path.parent.iterdir())) == (text, [path])
+    assert path.read_text() == text
+    assert list(path.parent.iterdir()) == [path]
 
 
 def test_as_an_unprivileged_user(script):
@@ -118,12 +128,14 @@ def test_as_an_unprivileged_user(script):
         ]
     job = "test $(id -u) != 0 && head -c 100M /dev/zero >/dev/shm/file && sleep 0.2"
     found = report("--verify", "--", "sh", "-c", job, prefix=prefix, cwd="/")
-    assert (found["private"], outcomes(found)) == (True, [("160Mi", "ok")])
+    assert found["private"] is True
+    assert outcomes(found) == [("160Mi", "ok")]
 
 
 def test_without_namespaces_the_shared_one_is_watched(script):
     result = measure(script(holding(20)), preexec_fn=like_a_workbench)
-    assert (result.returncode, "Peak: 20 MiB" in result.stdout) == (0, True)
+    assert result.returncode == 0
+    assert "Peak: 20 MiB" in result.stdout
     assert "the shared one was watched" in result.stdout
 
 
@@ -131,13 +143,16 @@ def test_without_namespaces_a_full_one_is_no_answer(script):
     job = script(holding(100))
     assert "Peak: at least 64 MiB" in measure(job, preexec_fn=like_a_workbench).stdout
     found = report(job, preexec_fn=like_a_workbench)
-    assert (found["at_least"], found["private"], found["recommended_bytes"]) == (True, False, None)
+    assert found["at_least"] is True
+    assert found["private"] is False
+    assert found["recommended_bytes"] is None
 
 
 @pytest.mark.parametrize("option", ["--verify", "--try=1gb"])
 def test_without_namespaces_there_is_no_cap(script, option):
     result = measure(script("print()"), option, preexec_fn=like_a_workbench)
-    assert (result.returncode, "cannot run here" in result.stderr) == (1, True)
+    assert result.returncode == 1
+    assert "cannot run here" in result.stderr
 
 
 def test_off_linux(monkeypatch):
@@ -161,4 +176,5 @@ def test_off_linux(monkeypatch):
 )
 def test_refusals(script, arguments, message):
     result = cli.run("measure", *arguments)
-    assert (result.exit_code > 0, message in result.output) == (True, True)
+    assert result.exit_code > 0
+    assert message in result.output

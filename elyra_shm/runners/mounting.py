@@ -1,6 +1,4 @@
-"""Findings for a caller that is a program: errors raise, and the rest are warnings."""
-
-from __future__ import annotations
+"""A step's mount, for a caller that is a program."""
 
 import warnings
 
@@ -10,7 +8,8 @@ from elyra_shm.settings import load_settings
 from elyra_shm.step import Mount, Step, resolve
 
 
-def vetted(step: Step, stacklevel: int = 2) -> Mount | None:
+def checked_mount(step: Step, stacklevel: int = 2) -> Mount | None:
+    """Return a step's mount. Its errors are raised, and its other findings are warnings."""
     settings = load_settings()
     findings = check_new_size(step, settings)
     if errors := errors_of(step, findings):

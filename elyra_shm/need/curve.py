@@ -1,7 +1,5 @@
 """Use of /dev/shm over time, in bounded memory."""
 
-from __future__ import annotations
-
 _MOST_POINTS = 512
 _BLOCKS = "▁▂▃▄▅▆▇█"
 

@@ -1,7 +1,5 @@
 """Who holds inotify instances and watches, read from /proc."""
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import os
@@ -33,7 +31,7 @@ class User:
 
 
 def inotify_use() -> tuple[list[User], str | None]:
-    """Users and their processes, the busiest first; and why some may be missing."""
+    """Return users and their processes, the busiest first, and why some may be missing."""
     users: dict[int, User] = {}
     seen: dict[bytes, list[tuple[int, int]]] = {}
     closed = 0
@@ -78,7 +76,7 @@ def _instances(pid: int) -> Iterator[tuple[int, bytes]]:
 
 
 def _same_file(one: tuple[int, int], other: tuple[int, int]) -> bool:
-    """False where kcmp is not allowed, which errs towards counting twice."""
+    """Whether two descriptors are one file. Where kcmp is not allowed, they count as two."""
     arguments = map(ctypes.c_long, (_KCMP_SYSCALL or 0, one[0], other[0], 0, one[1], other[1]))
     return _KCMP_SYSCALL is not None and bool(ctypes.CDLL(None).syscall(*arguments) == 0)
 

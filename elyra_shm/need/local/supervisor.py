@@ -6,8 +6,6 @@ CAP is the bytes of a private tmpfs, or 0 for the shared one. It writes lines to
 because we were killed, it ends the job. The mount goes with the last process.
 """
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import os

@@ -32,7 +32,8 @@ def test_one_node_against_its_ram(script, tmp_path):
     )
     result = measure(path, "--node", "a", "--write")
     assert "a: not set -> 1280Mi" in result.stdout
-    assert (result.returncode, "above the RAM request of 1 GB" in result.stdout) == (0, True)
+    assert result.returncode == 0
+    assert "above the RAM request of 1 GB" in result.stdout
     assert "Node 'b'" in cli.refusal("measure", path)
 
 
@@ -41,8 +42,6 @@ def test_a_failed_node_stops_the_rest_and_writes_nothing(script, tmp_path):
     path = save(tmp_path / "a.pipeline", pipeline(node("a"), node("b", after=["a"])))
     before = path.read_text()
     result = measure(path, "--write")
-    assert (result.returncode, "Not run: 'b'" in result.stderr, path.read_text()) == (
-        1,
-        True,
-        before,
-    )
+    assert result.returncode == 1
+    assert "Not run: 'b'" in result.stderr
+    assert path.read_text() == before

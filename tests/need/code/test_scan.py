@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from elyra_shm.files.source import shm_uses
+from elyra_shm.need.code.scan import shm_uses
 
 WORKERS = ("data loader workers",)
 IMPORT = "from torch.utils.data import DataLoader\n"
@@ -70,4 +70,5 @@ def test_a_link_out_of_the_root_is_not_read(tmp_path):
     (tmp_path / "outside.py").write_text("import ray")
     (root := tmp_path / "root").mkdir()
     (root / "job.py").symlink_to(tmp_path / "outside.py")
-    assert (shm_uses(root / "job.py"), shm_uses(root / "job.py", root)) == (("Ray",), ())
+    assert shm_uses(root / "job.py") == ("Ray",)
+    assert shm_uses(root / "job.py", root) == ()

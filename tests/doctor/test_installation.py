@@ -18,7 +18,8 @@ def doctor(workbench, *args, prelude="", env=None):
 
 def test_healthy(workbench, kfp_v1):
     ok, checks = doctor(workbench, "--runtime-config", "kfp", env={"ELYRA_SHM_MAX": "8Gi"})
-    assert (ok, checks["kfp processor"]["status"]) == (True, "ok")
+    assert ok is True
+    assert checks["kfp processor"]["status"] == "ok"
     assert "elyra " in checks["host"]["detail"]
     assert "max_size: 8 GiB" in checks["settings"]["detail"]
     if not kfp_v1:
@@ -28,7 +29,8 @@ def test_healthy(workbench, kfp_v1):
 def test_an_old_backend(workbench, api):
     api.health = {"tag_name": "2.2.0"}
     ok, checks = doctor(workbench, "--runtime-config", "kfp")
-    assert (ok, checks["backend"]["status"]) == (False, "error")
+    assert ok is False
+    assert checks["backend"]["status"] == "error"
 
 
 def test_open_data_hubs_backend_is_known_by_its_pipeline_store(workbench, api):
@@ -56,7 +58,8 @@ def test_why_a_version_could_not_be_had(workbench, s3):
 )
 def test_a_failure_comes_with_its_fix(workbench, options, name, fix):
     ok, checks = doctor(workbench, **options)
-    assert (ok, checks[name]["status"]) == (False, "error")
+    assert ok is False
+    assert checks[name]["status"] == "error"
     assert fix in checks[name]["detail"]
 
 
@@ -64,4 +67,5 @@ def test_a_disabled_labextension_is_only_a_warning(workbench):
     (folder := workbench.home / "config" / "labconfig").mkdir()
     (folder / "page_config.json").write_text('{"disabledExtensions": {"elyra-shm": true}}')
     ok, checks = doctor(workbench)
-    assert (ok, checks["labextension"]["status"]) == (True, "warning")
+    assert ok is True
+    assert checks["labextension"]["status"] == "warning"

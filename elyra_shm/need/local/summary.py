@@ -1,8 +1,6 @@
 """A measurement in words, for the terminal and the editor."""
 
-from __future__ import annotations
-
-from elyra_shm.measure.advice import Measurement, Trial
+from elyra_shm.need.local.measurer import Measurement, Trial
 from elyra_shm.size import format_bytes
 
 

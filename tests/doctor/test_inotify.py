@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from elyra_shm.runners.inotify_limits import fix_file, read_limits
-from elyra_shm.runners.inotify_use import inotify_use
+from elyra_shm.doctor.inotify_limits import fix_file, read_limits
+from elyra_shm.doctor.inotify_use import inotify_use
 from tests.support import cli
 from tests.support.parts import program
 
@@ -47,7 +47,9 @@ def machine(root, instances, watches, **files):
 
 def test_the_fix_never_lowers_a_value(tmp_path):
     low, high = limits = read_limits(UNUSED, machine(tmp_path, 128, 4_000_000))
-    assert (low.high_enough, high.high_enough, high.survives_reboot) == (False, True, False)
+    assert low.high_enough is False
+    assert high.high_enough is True
+    assert high.survives_reboot is False
     assert fix_file(limits).split()[2::3] == ["2280", "4000000"]
     assert read_limits(UNUSED | {"instances": 2000}, tmp_path)[0].advised == 4000
 

@@ -1,7 +1,5 @@
 """Whether sizes will get through in this environment, part by part."""
 
-from __future__ import annotations
-
 import importlib.util
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,11 +8,10 @@ from typing import Any, Literal
 
 from jupyter_core.paths import jupyter_config_path, jupyter_path
 
-from elyra_shm.errors import UserError, printable, quote
 from elyra_shm.files.shapes import dig
 from elyra_shm.host.backend import ask_backend
 from elyra_shm.host.hook import runtime_problem
-from elyra_shm.host.trial import trial_export_problem
+from elyra_shm.host.trial import active_runtimes, runtime_of_config, trial_export_problem
 from elyra_shm.host.versions import Host, current_host
 from elyra_shm.installed import installed_version, kfp_kubernetes_problem, release
 from elyra_shm.settings import InvalidSetting, load_settings
@@ -25,7 +22,7 @@ _REINSTALL = "Install elyra-shm from its wheel, or from source with Node 20 or l
 
 @dataclass(frozen=True)
 class Check:
-    """An error stops sizes; a warning does not. The detail of either says the fix."""
+    """One result. An error stops sizes and a warning does not; the detail says the fix."""
 
     name: str
     status: Literal["ok", "warning", "error"]
@@ -45,14 +42,11 @@ def diagnose(runtime_config: str | None) -> Iterator[Check]:
 
 
 def _elyra(host: Host, runtime_config: str | None) -> Iterator[Check]:
-    from elyra.pipeline.processor import PipelineProcessorManager
-
-    # Loaded as elyra-pipeline loads them, so this sees what really wins.
-    active = {each.name for each in PipelineProcessorManager.instance().get_all_processors()}
+    active = active_runtimes()
     yield _verdict("host", str(host), host.problem("any"))
     # A runtime that we do not serve on this host is only a warning, unless it is the one named.
     served = {"kfp"} if host.problem("airflow") else {"kfp", "airflow"}
-    needed = {_runtime_of(runtime_config)} if runtime_config else (served & active or {"kfp"})
+    needed = {runtime_of_config(runtime_config)} if runtime_config else (served & active or {"kfp"})
     for runtime in sorted(needed | (active - {"local"})):
         yield _processor(runtime, "error" if runtime in needed else "warning")
     if "kfp" in needed and not host.uses_kfp_v1:
@@ -77,18 +71,6 @@ def _processor(runtime: str, status_if_not: Literal["warning", "error"]) -> Chec
 
 def _verdict(name: str, found: str | None, problem: str | None) -> Check:
     return Check(name, "error", problem) if problem else Check(name, "ok", found or "")
-
-
-def _runtime_of(runtime_config: str) -> str:
-    from elyra.metadata.manager import MetadataManager
-
-    try:
-        return str(MetadataManager(schemaspace="runtimes").get(runtime_config).schema_name)
-    except Exception as error:  # Elyra has a class for each way to be missing or malformed
-        raise UserError(
-            f"The runtime configuration {quote(runtime_config)} cannot be read: "
-            f"{printable(str(error))} `elyra-metadata list runtimes` shows those that exist."
-        ) from None
 
 
 def _backend(runtime_config: str) -> Check:

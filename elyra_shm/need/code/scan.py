@@ -1,17 +1,17 @@
 """What a script or notebook uses that needs shared memory, found without running it."""
 
-from __future__ import annotations
-
 import ast
 import json
 import re
 import warnings
 from collections.abc import Iterator
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
-from elyra_shm.files.disk import BadContent, read_text
+from elyra_shm.files.disk import MAX_FILE_BYTES
 from elyra_shm.files.shapes import records
+from elyra_shm.step import Step
 
 MAX_CODE_CHARACTERS = 2_000_000
 
@@ -30,8 +30,13 @@ _MAGIC_BEFORE_PYTHON = re.compile(r"^([ \t]*)%(?:time|timeit|prun)[ \t]+", re.MU
 _IPYTHON_LINE = re.compile(r"^([ \t]*)(?:\w+[ \t]*=[ \t]*)?(?:%[a-zA-Z]|![^=]|\?).*", re.MULTILINE)
 
 
+def with_code_uses(steps: list[Step], folder: Path, root: Path | None = None) -> list[Step]:
+    """Return the steps, each able to scan its file, which is under `folder` and inside `root`."""
+    return [replace(s, shm_uses=partial(shm_uses, folder / s.filename, root)) for s in steps]
+
+
 def shm_uses(path: Path, root: Path | None = None) -> tuple[str, ...]:
-    """Empty for a file that is missing, unreadable or outside `root`: this is only a hint."""
+    """Return what a file uses; nothing if it is missing, unreadable or outside `root`."""
     try:
         path = path.resolve()
         if path.suffix.lower() not in (".py", ".ipynb") or not path.is_file():
@@ -39,8 +44,9 @@ def shm_uses(path: Path, root: Path | None = None) -> tuple[str, ...]:
         if root and not path.is_relative_to(root.resolve()):
             return ()
         status = path.stat()
-        return _scan(path, status.st_mtime_ns, status.st_size)
-    except (BadContent, OSError, ValueError, RuntimeError, MemoryError):
+        too_large = status.st_size > MAX_FILE_BYTES
+        return () if too_large else _scan(path, status.st_mtime_ns, status.st_size)
+    except (OSError, ValueError, RuntimeError, MemoryError):
         return ()
 
 
@@ -55,11 +61,8 @@ def _scan(path: Path, _modified: int, _size: int) -> tuple[str, ...]:
 
 
 def _cells(path: Path) -> list[str]:
-    try:
-        content = read_text(path).text
-    except BadContent:
-        with path.open(encoding="latin-1") as legacy:  # the names we look for are ASCII
-            content = legacy.read(MAX_CODE_CHARACTERS + 1)
+    data = path.read_bytes()
+    content = data.decode(json.detect_encoding(data), "replace")  # the names we look for are ASCII
     if path.suffix.lower() == ".py":
         return [content]
     cells = records(json.loads(content), "cells")

@@ -1,0 +1,1 @@
+"""Checks of an installation, and of the machine that runs Kubeflow."""

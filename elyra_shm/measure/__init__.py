@@ -1,1 +1,0 @@
-"""Running a job, watching its /dev/shm, and advising a size."""

@@ -1,0 +1,1 @@
+"""What a step's source code uses."""

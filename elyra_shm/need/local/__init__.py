@@ -1,0 +1,1 @@
+"""Running a job on this machine, and watching its /dev/shm."""
