@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from elyra_shm.files.shapes import Json, dig, mapping, records, scaled, text
+from elyra_shm.files.shapes import Json, dig, mapping, records, scaled, text, texts
 from elyra_shm.size import GB
 from elyra_shm.step import Destination, Step, read_given_size
 
@@ -113,6 +113,7 @@ def step_of(node: Node, defaults: Json, runtime: str | None, problem: str | None
         name=node.name,
         id=node.id,
         filename=node.filename,
+        dependencies=texts(resources, "dependencies"),
         own=read_given_size(own, "node"),
         pipeline_default=read_given_size(defaults.get(KEY), "pipeline"),
         ram_request=scaled(resources.get("memory"), GB),
@@ -144,8 +145,7 @@ def parents_of(document: Json) -> dict[str, list[str]]:
 
 def stored_pairs(stored: object, key: str, value: str) -> dict[str, str]:
     """Read a list of variables or volumes: objects, or before format 8 texts like "key=value"."""
-    texts = [item for item in stored if isinstance(item, str)] if isinstance(stored, list) else []
-    pairs = [item.partition("=")[::2] for item in texts]
+    pairs = [item.partition("=")[::2] for item in texts(stored)]
     pairs += [(text(item, key), text(item, value)) for item in records(stored)]
     return {left.strip(): right.strip() for left, right in pairs}
 

@@ -27,6 +27,11 @@ def text(value: object, *keys: object) -> str:
     return found if isinstance(found, str) else ""
 
 
+def texts(value: object, *keys: object) -> tuple[str, ...]:
+    found = dig(value, *keys)
+    return tuple(item for item in found if isinstance(item, str)) if isinstance(found, list) else ()
+
+
 def scaled(value: object, factor: int = 1) -> int | None:
     """Return a positive number, or one written as text, times `factor`; otherwise None."""
     if isinstance(value, bool) or not isinstance(value, (int, float, str)):
