@@ -21,7 +21,7 @@ def renamed_copy(folder, name):
     shutil.copytree(ELYRA, folder / "elyra", ignore=shutil.ignore_patterns("tests"))
     owner, _, old = name.rpartition(".")
     # A class's attribute where it is defined and used; a module's function everywhere.
-    pattern = rf"(?<=\.){old}\b|(?<=    def ){old}\b|(?<=    ){old}(?=(: bool)? = )"
+    pattern = rf"(?<=\.){old}\b|(?<=    def ){old}\b|(?<=    async def ){old}\b"
     for path in [*folder.rglob("*.py"), *folder.rglob("*.jinja2")]:
         text = path.read_text()
         if old.startswith("applies_to_"):  # Elyra puts these two names together as it runs
