@@ -1,7 +1,6 @@
 """Two shortcuts that only make export faster. Each yields to the plain way when in doubt."""
 
 import ast
-import contextlib
 from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
@@ -21,22 +20,28 @@ def unformatted(generate: Callable[[], str]) -> str:
         result = generate()
     finally:
         _caught.reset(token)
-    if not caught:  # this Elyra formats in another way, and has done so
+    if not caught:  # it has been formatted
         return result
-    # The shortcut holds if Elyra only formatted the source, and it needed no repair.
-    if len(caught) == 1 and not result.strip():
-        with contextlib.suppress(SyntaxError, ValueError):
-            ast.parse(caught[0])
-            return caught[0]
-    return generate()
+    # The shortcut holds if Elyra did nothing more to the source than format it.
+    return caught[0] if len(caught) == 1 and not result.strip() else generate()
 
 
 def fix_code(stock: Callable[..., str], /, source: str, *args: object, **kwargs: object) -> str:
     """Stand in for Elyra's first formatter: under `unformatted`, keep the source from it."""
-    if (caught := _caught.get()) is None:
+    caught = _caught.get()
+    if caught is None or _formatting_matters(source):
         return stock(source, *args, **kwargs)
     caught.append(source)
     return ""
+
+
+def _formatting_matters(source: str) -> bool:
+    """Say whether the formatters may repair the source, or change a string that is in it."""
+    try:
+        ast.parse(source)
+    except (SyntaxError, ValueError):
+        return True
+    return "\r\r" in source
 
 
 def run_in_pieces(source: str, path: Path, namespace: dict[str, object]) -> bool:
