@@ -65,7 +65,7 @@ def test_a_size_is_mounted_or_refused(copies, name):
         assert printed["doctor"] == 0
     else:
         assert sized == []
-        assert re.search(f"train.*has no {name.removesuffix('custom')}", printed["sized"]), printed[
-            "sized"
-        ]
+        # Two classes may share the name, and the refusal names the first.
+        attribute = name.rpartition(".")[2].removesuffix("custom")
+        assert re.search(rf"train.*has no \w+\.{attribute}", printed["sized"]), printed["sized"]
         assert printed["doctor"] == 1
