@@ -52,6 +52,11 @@ def errors_of(step: Step, findings: list[Finding]) -> list[str]:
 
 
 def _findings(step: Step, settings: SharedMemory) -> Iterator[Finding]:
+    if step.unsizable:
+        yield Finding("not-applied", "hint", f"Its shared memory is unknown: {step.unsizable}")
+        return
+    if step.ignored_size:
+        yield Finding("not-applied", "hint", step.ignored_size)
     resolution = resolve(step, settings)
     given = resolution.given
     if given is None:

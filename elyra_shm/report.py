@@ -24,6 +24,8 @@ def step_report(step: Step, settings: SharedMemory, findings: list[Finding]) -> 
 
 def outcome(step: Step, settings: SharedMemory) -> str:
     """Say in a few words what a step has at /dev/shm."""
+    if step.unsizable:
+        return "cannot tell"
     resolution = resolve(step, settings)
     value = resolution.given and resolution.given.value
     if resolution.mount:

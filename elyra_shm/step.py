@@ -58,6 +58,10 @@ class Step:
     #: The mount path and name of each other volume.
     volumes: tuple[tuple[str, str], ...] = ()
     destination: Destination = CLUSTER
+    #: Why we can neither read nor set its shared memory, and what to do instead.
+    unsizable: str | None = None
+    #: Says that a size meant for it is stored where nothing reads it, and what to do instead.
+    ignored_size: str | None = None
     #: What the step's code uses that needs shared memory. A call, as it reads a file.
     shm_uses: Callable[[], tuple[str, ...]] = tuple
 

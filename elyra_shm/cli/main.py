@@ -1,11 +1,13 @@
 """The command group."""
 
+import errno
 import importlib
 import io
+import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
@@ -13,6 +15,7 @@ import click
 from elyra_shm.errors import FindingWarning, UserError
 
 _COMMANDS = ("show", "set", "measure", "local", "dsub", "doctor")
+_OUTPUT_ERRORS = (errno.EBADF, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.ENOSPC)
 
 
 class _Commands(click.Group):
@@ -26,6 +29,19 @@ class _Commands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"elyra_shm.cli.{cmd_name}").command
         return command
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().main(*args, **options)
+        except OSError as error:  # click itself deals with a closed pipe
+            if error.errno not in _OUTPUT_ERRORS or error.filename:
+                raise
+            with suppress(OSError):
+                click.echo(f"Error: cannot write the output: {error.strerror}.", err=True)
+            # Python would fail again on leaving, when it flushes what is left.
+            for descriptor in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+            sys.exit(1)
 
     def invoke(self, ctx: click.Context) -> object:
         if isinstance(sys.stdout, io.TextIOWrapper):

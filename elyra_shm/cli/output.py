@@ -20,23 +20,25 @@ def print_json(report: object) -> None:
     click.echo(json.dumps(report, indent=2))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, err: bool = False) -> None:
     table = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     for index, row in enumerate(table):
         cells = (
             cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
         )
-        click.secho("  ".join(cells).rstrip(), bold=index == 0 or None)
+        click.secho("  ".join(cells).rstrip(), bold=index == 0 or None, err=err)
 
 
-def print_steps(checked: Sequence[tuple[Step, list[Finding]]], settings: SharedMemory) -> None:
+def print_steps(
+    checked: Sequence[tuple[Step, list[Finding]]], settings: SharedMemory, *, err: bool = False
+) -> None:
     header = ("Step", "Shared memory", "From", "RAM request", "RAM limit", "Findings")
-    print_table(header, (_row(step, findings, settings) for step, findings in checked))
+    print_table(header, (_row(step, findings, settings) for step, findings in checked), err=err)
     if any(findings for _, findings in checked):
-        click.echo()
+        click.echo(err=err)
     for step, findings in checked:
-        print_findings(step.name, findings)
+        print_findings(step.name, findings, err=err)
 
 
 def print_findings(name: str, findings: Iterable[Finding], *, err: bool = False) -> None:

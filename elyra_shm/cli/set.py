@@ -1,5 +1,7 @@
 """`elyra-shm set`."""
 
+import os
+import sys
 from pathlib import Path
 
 import click
@@ -7,7 +9,8 @@ import click
 from elyra_shm.cli.output import print_steps
 from elyra_shm.errors import UserError, printable
 from elyra_shm.files.opening import open_pipeline
-from elyra_shm.files.pipeline import ElyraPipeline
+from elyra_shm.files.saving import resized, save_size
+from elyra_shm.files.writing import write_atomically
 from elyra_shm.findings import check
 from elyra_shm.need.code.scan import with_code_uses
 from elyra_shm.settings import load_settings
@@ -20,7 +23,12 @@ from elyra_shm.size import InvalidSize, Size
 @click.option(
     "--node", "nodes", metavar="NAME", multiple=True, help="A label, file name or id. Repeatable."
 )
-@click.option("-o", "--output", metavar="OUT", help="Write here, and leave FILE as it is.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="OUT",
+    help="Write here, and leave FILE as it is. - is standard output.",
+)
 def command(file: str, size: str, nodes: tuple[str, ...], output: str | None) -> None:
     """Set a size in a .pipeline or in compiled YAML.
 
@@ -37,14 +45,38 @@ def command(file: str, size: str, nodes: tuple[str, ...], output: str | None) ->
         Size.parse(size)
     except InvalidSize as error:
         raise UserError(f"{file}: {error}") from None
-    settings = load_settings()
-    pipeline = open_pipeline(Path(file))
-    sizes = {pipeline.find(name): size for name in nodes} or size
-    steps = pipeline.resize(sizes, settings, Path(output) if output else None)
-    if isinstance(pipeline.content, ElyraPipeline):
-        steps = with_code_uses(steps, pipeline.path.parent)
-    if steps:
-        print_steps([(step, check(step, settings)) for step in steps], settings)
-    if not nodes and (others := len(pipeline.content.steps) - len(steps)):
-        click.echo(f"Nodes that keep a size of their own: {others}. Change those with --node.")
-    click.echo(f"Saved {printable(output or file)}.")
+    settings, path = load_settings(), Path(file)
+    in_place = not output or (output != "-" and _is_same_file(output, file))
+    piped = not in_place and (output == "-" or _is_same_file(output or "", 1))
+    if in_place:
+        result = save_size(path, size, nodes, settings)
+    else:
+        result = resized(open_pipeline(path), size, nodes, settings)
+        if piped:
+            _write_to_stdout(result.data)
+        else:
+            write_atomically(Path(output or ""), result.data, copy_of=path)
+    if steps := with_code_uses(result.steps, path.parent):
+        print_steps([(step, check(step, settings)) for step in steps], settings, err=piped)
+    if result.others:
+        kept = f"Nodes that keep a size of their own: {result.others}. Change those with --node."
+        click.echo(kept, err=piped)
+    if not piped:
+        click.echo(f"Saved {printable(output or file)}.")
+
+
+def _is_same_file(name: str, other: str | int) -> bool:
+    """Whether a name leads to the same file as another name or a descriptor."""
+    try:
+        return os.path.samestat(Path(name).stat(), os.stat(other))  # noqa: PTH116
+    except OSError:
+        return False
+
+
+def _write_to_stdout(data: bytes) -> None:
+    if sys.stdout is None:
+        raise UserError("Standard output is closed, so nothing was written.")
+    rest = memoryview(data)
+    while rest:  # with PYTHONUNBUFFERED, one write may take only a part
+        rest = rest[sys.stdout.buffer.write(rest) :]
+    sys.stdout.buffer.flush()

@@ -9,7 +9,7 @@ from typing import Any
 from elyra_shm.errors import quote
 from elyra_shm.files.disk import BadContent
 from elyra_shm.files.shapes import Json, text
-from elyra_shm.files.yaml_edit import rewrite, unshared
+from elyra_shm.files.yaml_edit import rewrite
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import InvalidSize, Size, from_kubernetes, kubernetes_amount
 from elyra_shm.step import COMPILED, SHM_PATH, GivenSize, Mount, Step, read_given_size, resolve
@@ -29,7 +29,9 @@ class CompiledStep:
 
 
 class CompiledPipeline(ABC):
-    def __init__(self, source: str, documents: list[Any]) -> None:
+    def __init__(self, source: str, documents: list[Any], position: int) -> None:
+        """`position` is that of the pipeline among the file's documents."""
+        self._position = position
         self._text = source
         self._documents = documents
         self._read = self._read_steps(documents)
@@ -43,19 +45,13 @@ class CompiledPipeline(ABC):
             raise BadContent("compiled JSON is read only. Compile it to a .yaml file instead.")
         if not self._read:
             raise BadContent("it has no step that runs a container, so there is nothing to size.")
-        steps = [each.step for each in self._read]
-        typed = dict.fromkeys(range(len(steps)), sizes) if isinstance(sizes, str) else sizes
-        # One size for all yields to a step's data volume, as a default does, unless all have one.
-        yields = isinstance(sizes, str) and any(step.volume_at_shm is None for step in steps)
-        wanted = {
-            index: replace(steps[index], pipeline_default=read_given_size(size, "pipeline"))
-            if yields and steps[index].volume_at_shm is not None
-            else replace(steps[index], own=read_given_size(size, "node"))
-            for index, size in typed.items()
-        }
-        documents = unshared(self._documents)
-        self._mount(documents, {i: resolve(step, settings).mount for i, step in wanted.items()})
-        return rewrite(self._text, self._documents, documents), list(wanted.values())
+        wanted = _wanted([each.step for each in self._read], sizes)
+        mounts = {i: resolve(s, settings).mount for i, s in wanted.items() if not s.unsizable}
+        unsizable = next((step for step in wanted.values() if step.unsizable), None)
+        if unsizable and not (mounts and isinstance(sizes, str)):
+            raise BadContent(f"we cannot size {quote(unsizable.name)}: {unsizable.unsizable}")
+        new_text = rewrite(self._text, lambda documents: self._mount(documents, mounts))
+        return new_text, list(wanted.values())
 
     @abstractmethod
     def _read_steps(self, documents: list[Any]) -> list[CompiledStep]: ...
@@ -77,6 +73,28 @@ def store(parent: Json, key: str, value: list[Json] | Json) -> None:
         parent[key] = value
     elif parent.get(key):
         del parent[key]
+
+
+def command_of(container: Json) -> tuple[str, ...]:
+    """Return a container's command and arguments."""
+    lists = [each for key in ("command", "args") if isinstance(each := container.get(key), list)]
+    return tuple(str(word) for words in lists for word in words)
+
+
+def _wanted(steps: list[Step], sizes: dict[int, str] | str) -> dict[int, Step]:
+    """Return, by index, the steps with these sizes in place of their own."""
+    typed = dict.fromkeys(range(len(steps)), sizes) if isinstance(sizes, str) else sizes
+    # One size for all yields to a step's data volume, as a default does, unless all have one.
+    has_free_step = any(step.volume_at_shm is None and not step.unsizable for step in steps)
+
+    def sized(step: Step, size: str) -> Step:
+        if step.unsizable:
+            return step
+        if isinstance(sizes, str) and has_free_step and step.volume_at_shm is not None:
+            return replace(step, pipeline_default=read_given_size(size, "pipeline"))
+        return replace(step, own=read_given_size(size, "node"))
+
+    return {index: sized(steps[index], size) for index, size in typed.items()}
 
 
 def _with_own_size(read: CompiledStep) -> Step:

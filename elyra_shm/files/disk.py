@@ -14,6 +14,14 @@ class BadContent(UserError):
     """Something wrong inside a file. Whoever knows the file's name adds it."""
 
 
+class NotAPipeline(BadContent):
+    """The file is something else altogether."""
+
+
+class Unsupported(BadContent):
+    """The file is a pipeline of a kind that we do not read."""
+
+
 class TooDeep(BadContent):
     def __init__(self) -> None:
         super().__init__(f"it nests more than {MAX_DEPTH} levels deep, which no pipeline does.")

@@ -51,21 +51,25 @@ def set_values(text: str, values: Mapping[Keys, object]) -> str:
 
 
 def _edits(text: str, start: int, values: list[tuple[Keys, object]]) -> Iterator[Edit]:
-    keys, value = values[0]
+    keys, _ = values[0]
     if not keys or text[start] != ("{" if isinstance(keys[0], str) else "["):
-        yield Edit(start, _decoder.raw_decode(text, start)[1], _nested(keys, value))
+        yield Edit(start, _decoder.raw_decode(text, start)[1], _nested(values))
         return
     members = _members(text, start)
     below: dict[str | int, list[tuple[Keys, object]]] = {}
     for keys, value in values:
         below.setdefault(keys[0], []).append((keys[1:], value))
     last = max(members.values(), key=lambda member: member.end, default=None)
+    added = []
     for key, rest in below.items():
         if key in members:
             yield from _edits(text, members[key].start, rest)
         else:
-            position, lead = (last.end, f",{last.indent}") if last else (start + 1, "")
-            yield Edit(position, position, f"{lead}{json.dumps(key)}: {_nested(*rest[0])}")
+            added.append(f"{json.dumps(key)}: {_nested(rest)}")
+    if added and last:
+        yield Edit(last.end, last.end, "".join(f",{last.indent}{member}" for member in added))
+    elif added:
+        yield Edit(start + 1, start + 1, ", ".join(added))
 
 
 def _members(text: str, start: int) -> dict[str | int, _Member]:
@@ -89,7 +93,13 @@ def _skip(text: str, position: int) -> int:
     return blank.end() if blank else position
 
 
-def _nested(keys: Keys, value: object) -> str:
-    for key in reversed(keys):
-        value = {key: value}
-    return json.dumps(value, ensure_ascii=False)
+def _nested(values: list[tuple[Keys, object]]) -> str:
+    """Return the JSON of a new value that has each of these under its path."""
+    holder: dict[str | int, Any] = {}
+    for keys, value in values:
+        *parents, last = ("", *keys)
+        parent = holder
+        for key in parents:
+            parent = parent.setdefault(key, {})
+        parent[last] = value
+    return json.dumps(holder[""], ensure_ascii=False)

@@ -4,14 +4,17 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from elyra_shm.errors import quote
+from elyra_shm.files import sidecars
 from elyra_shm.files.compiled import (
     FILE_ANNOTATION,
     CompiledPipeline,
     CompiledStep,
+    command_of,
     memory_amount,
     store,
 )
 from elyra_shm.files.disk import BadContent
+from elyra_shm.files.kfp_strays import DATA_VOLUMES, refuse_stray_mounts
 from elyra_shm.files.shapes import Json, dig, mapping, records, scaled, text
 from elyra_shm.files.yaml_edit import unshared
 from elyra_shm.size import GB
@@ -19,6 +22,10 @@ from elyra_shm.step import SHM_PATH, Mount, Step, free_name, is_shm_path
 
 _EXECUTORS = ("deploymentSpec", "executors")
 _PLATFORM_EXECUTORS = ("platforms", "kubernetes", *_EXECUTORS)
+_UNREAD_FIELD = (
+    "KFP does not read this step's enabledSharedMemory. Remove it, and set the size with "
+    "`elyra-shm set`."
+)
 
 
 class _Leaf(NamedTuple):
@@ -32,40 +39,41 @@ class _Leaf(NamedTuple):
 class KfpPipeline(CompiledPipeline):
     @property
     def spec(self) -> Json:
-        return mapping(self._documents[0])
+        return self._parts(self._documents)[0]
 
     def steps_by_executor(self) -> dict[str, Step]:
         leaves = _leaves(self.spec)
         return {leaf.executor: step for leaf, step in zip(leaves, self.steps, strict=True)}
 
     def _read_steps(self, documents: list[Any]) -> list[CompiledStep]:
-        spec, *rest = documents
+        spec, platform = self._parts(documents)
         if not mapping(spec, "root", "dag") or "schemaVersion" not in spec:
             raise BadContent("it seems cut short: it lacks root or schemaVersion. Export it again.")
-        if "platforms" in spec:
-            raise BadContent("`platforms:` must start a second document. Put `---` above it.")
-        if [list(mapping(document)) for document in rest] not in ([], [["platforms"]]):
-            raise BadContent("only a platform document may follow the pipeline. Export it again.")
-        settings = mapping(rest[0], *_PLATFORM_EXECUTORS) if rest else {}
+        self._check_layout(documents)
+        settings = mapping(platform, *_PLATFORM_EXECUTORS)
+        leaves = _leaves(spec)
         for label in settings:
             if records(settings, label, "emptyDirMounts") and not mapping(spec, *_EXECUTORS, label):
                 raise BadContent(
                     f"it has a mount for {quote(label)}, which no step would get. Use a name from "
                     "the pipeline's deploymentSpec.executors."
                 )
-        return [
+        steps = [
             read_step(
                 text(leaf.task, "taskInfo", "name") or leaf.id,
                 leaf.id,
                 mapping(spec, *_EXECUTORS, leaf.executor, "container"),
                 mapping(settings, leaf.executor),
             )
-            for leaf in _leaves(spec)
+            for leaf in leaves
         ]
+        # The file's other objects, such as a Deployment, may have mounts of their own.
+        ours = [d for i, d in enumerate(documents) if i == self._position or not dig(d, "kind")]
+        refuse_stray_mounts(ours, [mapping(settings, leaf.executor) for leaf in leaves])
+        return steps
 
     def _mount(self, documents: list[Any], mounts: dict[int, Mount | None]) -> None:
-        spec = documents[0]
-        platform = documents[1] if len(documents) > 1 else {}
+        spec, platform = self._parts(documents)
         settings = dict(mapping(platform, *_PLATFORM_EXECUTORS))
         leaves = _leaves(spec)
         users = Counter(leaf.executor for leaf in leaves)
@@ -80,7 +88,24 @@ class KfpPipeline(CompiledPipeline):
             store(settings, label, changed)
         if settings != mapping(platform, *_PLATFORM_EXECUTORS):
             _store_under(platform, _PLATFORM_EXECUTORS, settings)
-            documents[1:] = [platform] if platform else []
+            self._store_platform(documents, platform)
+
+    def _parts(self, documents: list[Any]) -> tuple[Json, Json]:
+        """Return the pipeline spec and the platform spec, which may be empty."""
+        platform: Json = next((each for each in documents if "platforms" in mapping(each)), {})
+        return documents[self._position], platform
+
+    def _check_layout(self, documents: list[Any]) -> None:
+        keys = [list(mapping(each)) for each in documents]
+        if "platforms" in keys.pop(self._position):
+            raise BadContent("`platforms:` must start a second document. Put `---` above it.")
+        if keys not in ([], [["platforms"]]):
+            raise BadContent("only a platform document may follow the pipeline. Export it again.")
+
+    def _store_platform(self, documents: list[Any], platform: Json) -> None:
+        if len(documents) == 1:  # a platform document that was there has been changed in place
+            documents.append(platform)
+        documents[:] = [each for each in documents if each]
 
 
 def read_step(name: str, task_id: str, container: Json, kubernetes: Json) -> CompiledStep:
@@ -100,7 +125,7 @@ def read_step(name: str, task_id: str, container: Json, kubernetes: Json) -> Com
     volumes = [
         (text(claim, "mountPath"), _claim(claim)) for claim in records(kubernetes, "pvcMount")
     ]
-    for kind in ("genericEphemeralVolume", "secretAsVolume", "configMapAsVolume"):
+    for kind in DATA_VOLUMES[1:]:
         volumes += [(text(each, "mountPath"), kind) for each in records(kubernetes, kind)]
     volumes += [(text(d, "mountPath"), text(d, "volumeName")) for d in empty_dirs if not _at_shm(d)]
 
@@ -117,6 +142,8 @@ def read_step(name: str, task_id: str, container: Json, kubernetes: Json) -> Com
         ram_limit=memory("Limit"),
         gpus=scaled(accelerator.get("resourceCount") or accelerator.get("count")) or 0,
         volumes=tuple(volumes),
+        command=command_of(container),
+        ignored_size=_UNREAD_FIELD if kubernetes.get("enabledSharedMemory") else None,
     )
     return CompiledStep(step, [each for each in empty_dirs if _at_shm(each)])
 
@@ -131,7 +158,24 @@ def with_mount(kubernetes: Json, mount: Mount | None) -> Json:
         kept.insert(place, dict(sorted(entry.items())))
     changed = dict(kubernetes)
     store(changed, "emptyDirMounts", kept)
+    if records(changed, "initContainers"):  # which is how KFP writes sidecars too
+        changed["initContainers"] = unshared(changed["initContainers"])
+        old = [text(each, "volumeName") for each in empty_dirs if _at_shm(each)]
+        for helper in records(changed, "initContainers"):
+            _follow(helper, old, mount)
     return changed
+
+
+def _follow(helper: Json, old: list[str], mount: Mount | None) -> None:
+    """Move a helper container from the old volumes at /dev/shm to the new one."""
+    shared = [m for m in records(helper, "volumeMounts") if text(m, "volumeName") in old]
+    if not mount:
+        sidecars.leave(helper, shared)
+    elif not old:
+        sidecars.join(helper, {"volumeName": mount.volume_name})
+    else:
+        for each in shared:
+            each["volumeName"] = mount.volume_name
 
 
 def _at_shm(mount: Json) -> bool:

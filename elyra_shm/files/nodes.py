@@ -1,9 +1,11 @@
 """Elyra's nodes as steps, whether they come from a file, the editor or Elyra's parser."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
+from elyra_shm.errors import quote
+from elyra_shm.files.disk import MAX_DEPTH
 from elyra_shm.files.shapes import Json, dig, mapping, records, scaled, text, texts
 from elyra_shm.size import GB
 from elyra_shm.step import Destination, Step, read_given_size
@@ -97,7 +99,14 @@ def runtime_of(document: Json) -> str | None:
 def steps_of(document: Json, runtime: str | None = None, problem: str | None = None) -> list[Step]:
     """Return a step for each node. `problem` says why the runtime cannot get a mount here."""
     defaults, runtime = defaults_of(document), runtime or runtime_of(document)
-    return [step_of(node, defaults, runtime, problem) for node in nodes_of(document)]
+    ignored = _sizes_on_supernodes(document)
+    return [
+        replace(
+            step_of(node, defaults, runtime, problem),
+            ignored_size=ignored.get(text(document["pipelines"][node.path[1]], "id")),
+        )
+        for node in nodes_of(document)
+    ]
 
 
 def step_of(node: Node, defaults: Json, runtime: str | None, problem: str | None) -> Step:
@@ -148,6 +157,31 @@ def stored_pairs(stored: object, key: str, value: str) -> dict[str, str]:
     pairs = [item.partition("=")[::2] for item in texts(stored)]
     pairs += [(text(item, key), text(item, value)) for item in records(stored)]
     return {left.strip(): right.strip() for left, right in pairs}
+
+
+def _sizes_on_supernodes(document: Json) -> dict[str, str]:
+    """Return, by the id of a supernode's inside, a message if it or one around it has a size."""
+    supernodes = {
+        text(data, "subflow_ref", "pipeline_id_ref"): (Node(data), text(pipeline, "id"))
+        for pipeline in document["pipelines"]
+        for data in records(pipeline, "nodes")
+        if data.get("type") == "super_node"
+    }
+    messages = {}
+    for inside in supernodes.keys() - {""}:
+        around = inside
+        for _ in range(MAX_DEPTH):  # a damaged file may nest in a circle
+            if around not in supernodes:
+                break
+            supernode, around = supernodes[around]
+            if read_given_size(supernode.parameters.get(KEY), "node"):
+                messages[inside] = (
+                    f"The shared memory size on the supernode {quote(supernode.name)} is not "
+                    "applied, as Elyra passes nothing from a supernode to its nodes. Set it on "
+                    "the nodes that need it, and remove it from the supernode."
+                )
+                break
+    return messages
 
 
 def _volumes(parameters: Json) -> dict[str, str]:

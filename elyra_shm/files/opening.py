@@ -1,4 +1,4 @@
-"""Opening a file of any kind that we read, and resizing its steps."""
+"""Opening a file of any kind that we read, and finding a step in it."""
 
 from __future__ import annotations
 
@@ -9,11 +9,9 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from elyra_shm.errors import UserError, printable, quote
-from elyra_shm.files import json_text
 from elyra_shm.files.disk import BadContent, TextFile, read_text
-from elyra_shm.files.nodes import has_pipelines
+from elyra_shm.files.kinds import recognise
 from elyra_shm.files.pipeline import ElyraPipeline
-from elyra_shm.files.shapes import dig
 from elyra_shm.files.writing import write_atomically
 from elyra_shm.findings import check_new_size, errors_of
 from elyra_shm.settings import SharedMemory
@@ -46,53 +44,29 @@ class PipelineFile:
                 )
         raise UserError(f"{self.path}: no node is named {quote(name)}. It has: {_listed(steps)}")
 
-    def resize(
-        self, sizes: dict[int, str] | str, settings: SharedMemory, output: Path | None = None
-    ) -> list[Step]:
-        """Write sizes by step index, or one for all, unless a step would then have an error."""
-        with _naming(self.path):
+    def resize(self, sizes: dict[int, str], settings: SharedMemory) -> None:
+        """Write sizes by step index, unless a step would then have an error."""
+        with naming(self.path):
             text, steps = self.content.with_sizes(sizes, settings)
-        errors = [line for s in steps for line in errors_of(s, check_new_size(s, settings))]
-        if errors:
+        if errors := [line for s in steps for line in errors_of(s, check_new_size(s, settings))]:
             raise UserError("\n".join([f"{self.path}: nothing was written.", *errors]))
-        if output or text != self.source.text:
-            write_atomically(output or self.path, self.source.encode(text))
-        return steps
+        write_atomically(self.path, self.source.encode(text), expected=self.source.data)
 
 
 def open_pipeline(path: Path) -> PipelineFile:
-    with _naming(path):
+    with naming(path):
         source = read_text(path)
-        return PipelineFile(path, source, _recognise(source.text, path))
+        return PipelineFile(path, source, recognise(source.text, path))
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before the message of any BadContent."""
     try:
         yield
     except BadContent as error:
-        raise UserError(f"{printable(str(path))}: {error}") from None
-
-
-def _recognise(text: str, path: Path) -> ElyraPipeline | CompiledPipeline:
-    if not text.strip():
-        raise BadContent("it is empty.")
-    is_json = text.lstrip().startswith("{") or path.suffix.lower() == ".pipeline"
-    if is_json and has_pipelines(document := json_text.parse(text)):
-        return ElyraPipeline(text, document)
-    # Imported here, so that a .pipeline does not wait for the YAML library.
-    from elyra_shm.files import argo, kfp_v2, yaml_text
-
-    if is_json:
-        documents = [document]
-    else:
-        documents = [] if path.suffix.lower() in (".py", ".r") else yaml_text.load(text)
-    first = documents[0] if documents else None
-    if dig(first, "kind") == "Workflow":
-        return argo.ArgoWorkflow(text, documents)
-    if any(dig(first, key) for key in ("components", "deploymentSpec", "root")):
-        return kfp_v2.KfpPipeline(text, documents)
-    raise BadContent("it is not an Elyra .pipeline, compiled KFP v2 YAML or an Argo workflow.")
+        error.args = (f"{printable(str(path))}: {error}",)
+        raise
 
 
 def _exact_id(step: Step) -> set[str]:

@@ -3,13 +3,13 @@
 import contextlib
 import re
 import textwrap
+from collections.abc import Callable
 from typing import Any
 
 import yaml
 
-from elyra_shm.files.disk import BadContent
 from elyra_shm.files.splice import Edit, splice
-from elyra_shm.files.yaml_text import Loader, load
+from elyra_shm.files.yaml_spelling import SpellingLoader, dump, load
 
 _BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 _HEADER = re.compile(r"(?:[ \t]*(?:#[^\r\n]*)?\r?\n)*")
@@ -23,12 +23,14 @@ def unshared(value: Any) -> Any:
     return [unshared(item) for item in value] if isinstance(value, list) else value
 
 
-def rewrite(text: str, old: list[Any], new: list[Any]) -> str:
-    """Return `text`, which holds the documents `old`, changed to hold `new`."""
+def rewrite(text: str, change: Callable[[list[Any]], None]) -> str:
+    """Return the text after `change` has edited its documents, whose scalars are all text."""
+    old = load(text)
+    change(new := unshared(old))
     if new == old:
         return text
     patcher = _Patcher(text)
-    with contextlib.suppress(BadContent):
+    with contextlib.suppress(yaml.YAMLError):
         patched = patcher.patch(old, new)
         if load(patched) == new:
             return patched
@@ -44,11 +46,11 @@ class _Patcher:
         self._line_starts = [0, *(match.end() for match in _BREAK.finditer(self._text))]
 
     def dump(self, *documents: object, indent: int = 0) -> str:
-        text = yaml.safe_dump_all(documents, sort_keys=False)
-        return textwrap.indent(text, " " * indent).replace("\n", self._newline)
+        return textwrap.indent(dump(*documents), " " * indent).replace("\n", self._newline)
 
     def patch(self, old: list[Any], new: list[Any]) -> str:
-        roots = [n for n in yaml.compose_all(self._text, Loader) if isinstance(n, yaml.MappingNode)]
+        nodes = yaml.compose_all(self._text, SpellingLoader)
+        roots = [node for node in nodes if isinstance(node, yaml.MappingNode)]
         edits = []
         for root, before, after in zip(roots, old, new, strict=False):
             inside = self._inside(root, before, after)
@@ -69,7 +71,7 @@ class _Patcher:
         if old == new:
             return []
         if isinstance(node, yaml.ScalarNode) and isinstance(new, str) and node.value:
-            scalar = yaml.safe_dump([new], default_flow_style=True).strip()[1:-1]
+            scalar = dump([new], flow=True).strip()[1:-1]
             return [Edit(self._offset(node.start_mark), self._offset(node.end_mark), scalar)]
         if not _is_block(node) or type(old) is not type(new) or not new:
             return None

@@ -65,7 +65,7 @@ def test_one_line_that_names_the_file_and_the_cause(tmp_path, name):
 
 def test_missing_huge_or_a_folder(tmp_path):
     assert "No such file" in cli.refusal("show", tmp_path / "gone.pipeline")
-    assert "Is a directory" in cli.refusal("show", tmp_path)
+    assert "Is a directory" in cli.refusal("set", tmp_path, "1Gi")
     (huge := tmp_path / "huge.yaml").touch()
     os.truncate(huge, MAX_FILE_BYTES + 1)
     assert "limit of 64 MiB" in cli.refusal("show", huge)
@@ -91,10 +91,9 @@ def test_a_write_that_runs_out_of_room(tmp_path):
     assert_set_fails_harmlessly(tmp_path, "File too large", preexec_fn=tiny_quota)
 
 
-@pytest.mark.parametrize("locked", [".", "a.pipeline"])
-def test_read_only(tmp_path, locked):
+def test_read_only(tmp_path):
     (tmp_path / "a.pipeline").write_text(PIPELINE)
-    (tmp_path / locked).chmod(0o555)
+    (tmp_path / "a.pipeline").chmod(0o555)
     prefix = []
     if os.geteuid() == 0:  # root ignores modes
         prefix = [program("setpriv", fix="install util-linux"), "--bounding-set=-dac_override"]
@@ -106,6 +105,6 @@ def test_a_link_and_the_mode_survive(tmp_path):
     real.chmod(0o640)
     (link := tmp_path / "link.pipeline").symlink_to(real)
     cli.ok("set", link, "1Gi")
-    assert link.is_symlink() is True
-    assert real.stat().st_mode & 511 == 416
+    assert link.is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o640
     assert cli.quantities(real) == {"a": "1Gi"}

@@ -1,5 +1,4 @@
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -123,9 +122,7 @@ def test_a_change_behind_an_alias_stays_with_its_step(write):
     assert cli.quantities(path)["load"] == "1Gi"
     assert cli.quantities(path)["twin"] is None
     assert path.read_text().startswith("# Compiled on Tuesday\n")
-    assert yaml.safe_load(path.read_text())["metadata"]["annotations"]["compiled"].endswith(
-        "T10:00:00"
-    )
+    assert "compiled: 2024-01-01T10:00:00\n" in path.read_text()
 
 
 @given(
