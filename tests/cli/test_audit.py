@@ -1,0 +1,141 @@
+"""`show` on folders and several files, and as a pre-commit hook."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from tests.support import cli
+from tests.support.compiled import ARGO, KFP
+from tests.support.parts import program
+from tests.support.pipelines import node, pipeline
+
+ROOT = Path(__file__).parents[2]
+TEKTON = "apiVersion: tekton.dev/v1\nkind: Task\n"
+
+
+def sized(size, **parameters):
+    return json.dumps(pipeline(node("a", size, **parameters)))
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def fill(files):
+        for name, content in files.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return "."
+
+    return fill
+
+
+def report(*paths):
+    return json.loads(cli.run("show", "--json", *paths).stdout)
+
+
+def test_finds_pipelines_and_passes_over_the_rest(folder):
+    pipelines = {
+        "B.PIPELINE": sized("1G"),
+        "a.pipeline": sized("1G"),
+        "build/argo.yml": ARGO,
+        "build/deep/kfp.yaml": KFP.encode("utf-16"),
+    }
+    others = {
+        ".git/a.pipeline": "",
+        "build/.ipynb_checkpoints/a-checkpoint.pipeline": "",
+        "._a.pipeline": b"\0\5",
+        "venv/lib/site-packages/kfp/a.yaml": KFP,
+        "chart.yaml": "name: {{ .Values.name }}",
+        "broken.yaml": "a:\n\tb",
+        "latin.yaml": "größe: 1".encode("latin-1"),
+        "empty.yaml": "",
+        "openapi.yaml": "components: {schemas: {deploymentSpec: {}}}",
+        "crd.yaml": "kind: CustomResourceDefinition\nspec: {names: {kind: Workflow}}",
+        "notes.txt": KFP,
+    }
+    folder(pipelines | others)
+    os.mkfifo("pipe.pipeline")
+    Path("loop").symlink_to(".")
+    assert [file["path"] for file in report(".")["files"]] == list(pipelines)
+
+
+def test_ends_with_a_summary(folder):
+    files = {"a.pipeline": sized("1Mi"), "b.pipeline": "{", "c.yaml": KFP, "d.yaml": TEKTON}
+    assert cli.refusal("show", folder(files)).splitlines()[-1] == (
+        "2 pipelines with 3 steps: 0 errors, 1 warning, 0 hints. "
+        "1 file could not be read. 1 file not checked."
+    )
+
+
+def test_an_empty_folder(tmp_path):
+    assert cli.ok("show", tmp_path) == "No pipelines found.\n"
+    assert report(tmp_path) == {"files": []}
+
+
+@pytest.mark.parametrize("content", [KFP[:200], KFP + "\t:", ARGO[: ARGO.index("  - name: train")]])
+def test_a_damaged_pipeline_is_not_taken_for_other_yaml(folder, content):
+    assert "1 file could not be read" in cli.refusal("show", folder({"a.yaml": content}))
+
+
+def test_a_kind_that_we_do_not_read_is_named_and_counts_as_a_hint(folder):
+    assert "Not checked: a.yaml: it is a Tekton Task" in cli.ok("show", folder({"a.yaml": TEKTON}))
+    cli.refusal("show", "--fail-on", "hint", ".")
+
+
+def test_json_of_several_files(folder):
+    folder({"a.pipeline": sized("1G")})
+    several = report("a.pipeline", "gone.yaml")
+    jsonschema.validate(several, json.loads((ROOT / "schemas" / "show.json").read_text()))
+    good, gone = several["files"]
+    assert good == {"path": "a.pipeline", "steps": report("a.pipeline")["steps"], "error": None}
+    assert gone["steps"] == []
+    assert "No such file" in gone["error"]
+
+
+@pytest.mark.parametrize(
+    ("options", "failing"),
+    [
+        ([], ["error"]),
+        (["--fail-on", "error"], ["error"]),
+        (["--fail-on", "warning"], ["error", "warning"]),
+        (["--fail-on", "error", "--strict"], ["error", "warning"]),
+        (["--fail-on", "hint", "--strict"], ["error", "warning", "hint"]),
+        (["--fail-on", "hint", "--json"], ["error", "warning", "hint"]),
+    ],
+)
+def test_fail_on(folder, options, failing):
+    sizes = {"error": "x", "warning": "1Mi", "hint": "", "none": "1Gi"}
+    folder({f"{name}/a.pipeline": sized(size, gpu=2) for name, size in sizes.items()})
+    assert [name for name in sizes if cli.run("show", *options, name).exit_code] == failing
+
+
+def test_the_manuals_hook_under_pre_commit(folder, tmp_path_factory):
+    [config] = re.findall(
+        r"```yaml\n(repos:.*?)```", (ROOT / "docs/command-line.md").read_text(), re.S
+    )
+    loader = "from torch.utils.data import DataLoader\nDataLoader([], num_workers=4)\n"
+    folder({".pre-commit-config.yaml": config, "a.pipeline": sized(""), "job.py": loader})
+    git = program("git", fix="install git")
+    env = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PRE_COMMIT_HOME": str(tmp_path_factory.mktemp("pre-commit")),
+    }
+
+    def hook():
+        subprocess.run([git, "add", "."], check=True)
+        command = [sys.executable, "-m", "pre_commit", "run"]
+        return subprocess.run(command, env=env, capture_output=True, text=True)
+
+    subprocess.run([git, "init", "--quiet"], check=True)
+    unsized = hook()
+    assert unsized.returncode == 1
+    assert "likely-needs-shm" in unsized.stdout
+    cli.ok("set", "a.pipeline", "1Gi")
+    assert "Passed" in hook().stdout
