@@ -1,112 +1,111 @@
-"""How good the advice of `elyra-shm measure` is, on real jobs."""
+"""Whether the advice of `elyra-shm measure` holds, and how much it wastes, on real loaders.
 
-from __future__ import annotations
+Each loader is measured with no training step, which is when its queue is emptiest. The RAM limits
+need root, or a cgroup to divide. Given a file name, it keeps each result there, and a second
+start goes on from where the first one ended.
+"""
 
-import subprocess
+import json
+import os
 import sys
 import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import nbformat
-
+from benchmarks.loaders import write_loaders
 from benchmarks.timing import verdict
-from elyra_shm.need.local.jobs import Job, file_job
-from elyra_shm.need.local.measurer import Measurer
+from elyra_shm.need.local.jobs import file_job
 from elyra_shm.need.local.run import Run, run_job
-from elyra_shm.size import MIB
-from tests.support.jobs import holding
+from elyra_shm.need.local.verdict import evidence_of, shows_shortage
+from elyra_shm.size import GIB, MIB
+from tests.support.jobs import memory_limit, on_a_workbench, oom_kills, report
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "training"
+STEPS = {"stall": {"STALL": "10"}, "slow": {"STEP": "0.6"}, "fast": {}}  # the hardest first
 REPEATS = 3
-PRELUDE = """
-import time, torch
-from torch.utils.data import DataLoader
-
-def images(count, side=224):
-    return [torch.zeros(3, side, side)] * count
-
-def train(loader, step=0.1):
-    for batch in loader:
-        batch.sum()
-        time.sleep(step)
-"""
-JOBS = {
-    "batch 32, 2 workers": "train(DataLoader(images(512), 32, num_workers=2))",
-    "batch 64, 4 workers": "train(DataLoader(images(1280), 64, num_workers=4))",
-    "batch 128, 1 worker, no pause": "train(DataLoader(images(1280), 128, num_workers=1), 0)",
-    "batch 16, 2 workers, prefetch 8": (
-        "train(DataLoader(images(512), 16, num_workers=2, prefetch_factor=8))"
-    ),
-    "batch 128, 2 workers, prefetch 1": (
-        "train(DataLoader(images(1280), 128, num_workers=2, prefetch_factor=1), 0.2)"
-    ),
-    "nested loaders": (
-        "for _ in zip(range(3), DataLoader(images(512), 32, num_workers=2)):\n"
-        "    train(DataLoader(images(256), 32, num_workers=2))"
-    ),
-    "`batch_size=None`, which hangs": (
-        "train(DataLoader(images(12, 1400), None, num_workers=2, collate_fn=torch.clone))"
-    ),
+AT_ONCE = 3  # the loaders mostly sleep
+WAYS = {
+    "a whole run": lambda path: report(path),
+    "`--for 30`": lambda path: report(path, "--for", 30, env=os.environ | {"EPOCHS": "10000"}),
+    "no namespaces": lambda path: report(path, prefix=on_a_workbench(4096)),
 }
 
 
-class _OutOfRoom(Exception):
-    pass
+class Journal:
+    """Results by key, a JSON line each."""
+
+    def __init__(self, path: Path) -> None:
+        path.touch()
+        self._path = path
+        self._known = dict(map(json.loads, path.read_text().splitlines()))
+
+    def get(self, key: str, compute: Callable[[], Any]) -> Any:
+        if key not in self._known:
+            self._known[key] = compute()
+            with self._path.open("a") as file:
+                file.write(json.dumps([key, self._known[key]]) + "\n")
+        return self._known[key]
 
 
-def passes(job: Job, cap: int) -> bool:
-    def give_up_early(run: Run) -> None:
-        if run.blames_shm:
-            raise _OutOfRoom
+def run_limited(path: Path, step: str, cap: int, ram: int) -> str:
+    """Run a loader with no pauses, under a hard cap and a RAM limit, and return its outcome."""
+    job = file_job(path)
+    with memory_limit(ram) as prefix:
+        run = Run(replace(job, command=(*prefix, *job.command), environment=STEPS[step]), cap)
 
-    try:
-        return run_job(job, cap, give_up_early, timeout=120).exit_code == 0
-    except _OutOfRoom:
-        return False
+        def is_lost(run: Run) -> bool:
+            return shows_shortage(run) or oom_kills(prefix) > 0 or run.seconds > 600
 
-
-def smallest_passing(job: Job, advice: int) -> int:
-    """By bisection, to a thirty-second of the advice. One pass is enough to count."""
-    failing, passing = 0, advice
-    for _ in range(5):
-        middle = (failing + passing) // 2
-        failing, passing = (failing, middle) if passes(job, middle) else (middle, passing)
-    return passing
+        run_job(run, is_lost, private=True, pause=False)
+        if oom_kills(prefix):
+            return "out-of-ram"
+    return "out-of-shm" if shows_shortage(run) else evidence_of(run).outcome
 
 
-def write_jobs(folder: Path) -> dict[str, Job]:
-    sources = {name: PRELUDE + code for name, code in JOBS.items()}
-    sources["`multiprocessing.shared_memory`"] = holding(300)
-    paths = {name: folder / f"job{index}.py" for index, name in enumerate(sources)}
-    for name, path in paths.items():
-        path.write_text(sources[name])
-    cells = [PRELUDE, "train(DataLoader(images(768), 48, num_workers=2))"]
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
-    paths["a notebook, batch 48, 2 workers"] = folder / "job.ipynb"
-    nbformat.write(notebook, folder / "job.ipynb")
-    jobs = {name: file_job(path) for name, path in paths.items()}
-    subprocess.run([sys.executable, EXAMPLE / "prepare.py"], cwd=folder, check=True)
-    return jobs | {"the example's train.py": replace(file_job(EXAMPLE / "train.py"), folder=folder)}
+def check(journal: Journal, name: str, path: Path) -> list[bool]:
+    """Print a loader's row, and return whether each bound was met.
+
+    Less room never helps a loader. So if the lowest advice of the three ways passes, all do; and
+    if it fails with half of the highest, none is over twice the smallest cap that passes.
+    """
+
+    def outcome(step: str, cap: int, ram: int, repeat: int = 0) -> str:
+        key = f"{name}: {step} step, cap {cap}, RAM {ram}, run {repeat}"
+        return journal.get(key, lambda: run_limited(path, step, cap, ram))
+
+    def fails(cause: str, cap: int, ram: int) -> bool:
+        return any(outcome(step, cap, ram) == cause for step in STEPS)
+
+    found = [journal.get(f"{name}: {way}", lambda way=way: WAYS[way](path)) for way in WAYS]
+    sizes = [each["recommended_bytes"] for each in found]
+    rams = [each["recommended_ram_bytes"] for each in found]
+    if not all(sizes):
+        sys.exit(f"{name}: no advice: {found}")
+    runs = [(step, repeat) for step in STEPS for repeat in range(REPEATS)]
+    passed = [outcome(step, min(sizes), min(rams), repeat) == "ok" for step, repeat in runs]
+    tight = [
+        fails("out-of-shm", max(sizes) // 2, 8 * GIB),
+        fails("out-of-ram", max(sizes), int(max(rams) / 1.5)),
+    ]
+    row = [name, str(found[0]["peak_bytes"] // MIB)]
+    row += [", ".join(str(amount // MIB) for amount in amounts) for amounts in (sizes, rams)]
+    row += [f"{sum(passed)} of {len(passed)}", *("fails" if each else "PASSES" for each in tight)]
+    print(f"| {' | '.join(row)} |", flush=True)
+    return passed + tight
 
 
-def main() -> bool:
-    print("| Job | Peak | Advice | Passes under it | Smallest that passes | Ratio |")
-    failures, ratios = 0, []
-    with tempfile.TemporaryDirectory() as folder:
-        for name, job in write_jobs(Path(folder)).items():
-            result = Measurer(job, 120, lambda run: None).measure()
-            if not (result.advice and (advice := result.advice.bytes)):
-                sys.exit(f"{name}: no advice\n" + "\n".join(result.basis.run.last_lines))
-            passed = sum(passes(job, advice) for _ in range(REPEATS))
-            smallest = smallest_passing(job, advice)
-            failures += REPEATS - passed
-            ratios.append(advice / smallest)
-            sizes = [f"{n / MIB:.0f} MiB" for n in (result.basis.run.curve.peak, advice, smallest)]
-            row = [name, *sizes[:2], f"{passed} of {REPEATS}", sizes[2], f"{ratios[-1]:.2f}"]
-            print(f"| {' | '.join(row)} |", flush=True)
-    return all([verdict("failed runs", failures, 0), verdict("largest ratio", max(ratios), 2)])
+def main(journal_file: str | None = None) -> bool:
+    print(f"In MiB. The advice is from: {', '.join(WAYS)}.")
+    print("| Loader | Peak | Size | RAM | Passes | Half the size | Two thirds of the RAM |")
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(AT_ONCE) as pool:
+        journal = Journal(Path(journal_file) if journal_file else Path(folder, "journal"))
+        loaders = write_loaders(Path(folder))
+        rows = pool.map(lambda name: check(journal, name, loaders[name]), loaders)
+        results = [met for row in rows for met in row]
+    return verdict("bounds missed", results.count(False), 0)
 
 
 if __name__ == "__main__":
-    sys.exit(not main())
+    sys.exit(not main(*sys.argv[1:]))

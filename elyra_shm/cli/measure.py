@@ -1,60 +1,62 @@
 """`elyra-shm measure`."""
 
-import re
-import shlex
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from elyra_shm.cli.measure_output import print_result, progress
+from elyra_shm.cli.measure_output import check_plot_file, print_result, progress, write_plot
+from elyra_shm.cli.measure_targets import command_job, pipeline_jobs, read_caps
 from elyra_shm.cli.output import print_findings, print_json
-from elyra_shm.errors import UserError, printable, quote
-from elyra_shm.files.nodes import nodes_of
-from elyra_shm.files.opening import open_pipeline
-from elyra_shm.files.pipeline import ElyraPipeline
-from elyra_shm.files.writing import write_atomically
-from elyra_shm.findings import check
-from elyra_shm.need.local.jobs import RUNNABLE, Job, file_job, node_job, running_order
-from elyra_shm.need.local.measurer import Measurement, Measurer, require_caps
-from elyra_shm.need.local.plot import plot
-from elyra_shm.need.local.run import private_shm_problem
-from elyra_shm.report import outcome
-from elyra_shm.settings import SharedMemory, load_settings
-from elyra_shm.size import Size, lacks_unit, spelling
-from elyra_shm.step import GivenSize, Step
+from elyra_shm.errors import quote
+from elyra_shm.need.local.jobs import Job
+from elyra_shm.need.local.measurer import Measurement, Measurer
+from elyra_shm.need.local.room import private_shm_problem, require_caps, room_warning
+from elyra_shm.need.store import check_writable, findings_if_stored, store
+from elyra_shm.settings import load_settings
+from elyra_shm.step import Step
 
-Target = tuple[Job, Step | None]
+_SECONDS = click.FloatRange(0, min_open=True)
 
 
 @click.command("measure")
 @click.argument("target", nargs=-1, required=True, metavar="TARGET")
 @click.option("--node", "nodes", metavar="NAME", multiple=True, help="Only this node. Repeatable.")
 @click.option(
+    "--param", "values", metavar="NAME=VALUE", multiple=True, help="Set a pipeline parameter."
+)
+@click.option(
+    "--for", "duration", metavar="SECONDS", type=_SECONDS, help="Stop after this long, and advise."
+)
+@click.option("--no-pause", is_flag=True, help="Never pause the job to let its queues fill.")
+@click.option(
     "--verify", is_flag=True, help="Run again under the advice; raise it until it passes."
 )
 @click.option("--try", "caps", metavar="SIZES", help="Run under each of these caps.")
 @click.option(
-    "--timeout",
-    metavar="SECONDS",
-    type=click.FloatRange(0, min_open=True),
-    help="Count a run as hung after this long.",
+    "--timeout", metavar="SECONDS", type=_SECONDS, help="Count a run as hung after this long."
 )
 @click.option("--write", is_flag=True, help="Store the advice in the .pipeline.")
+@click.option("--ram", is_flag=True, help="With --write: raise RAM that is too low, too.")
 @click.option("--plot", "plot_file", metavar="FILE", help="Draw use over time in an .svg file.")
 @click.option("--json", "as_json", is_flag=True, help="Print only the report, as JSON.")
 def command(
     target: tuple[str, ...],
     nodes: tuple[str, ...],
+    values: tuple[str, ...],
+    duration: float | None,
+    no_pause: bool,
     verify: bool,
     caps: str | None,
     timeout: float | None,
     write: bool,
+    ram: bool,
     plot_file: str | None,
     as_json: bool,
 ) -> None:
-    """Run a job, and advise how much shared memory it needs.
+    """Run a job, and advise how much shared memory and RAM it needs.
 
     TARGET is a script, a notebook, a .pipeline, or any command after `--`, where a script
     with arguments goes too. Exits 1 if there is no advice, or --verify could not confirm it.
@@ -63,111 +65,66 @@ def command(
     Examples:
       elyra-shm measure train.py --verify
       elyra-shm measure train.ipynb --try 512mb,1gb,2gb --timeout 600
-      elyra-shm measure training.pipeline --node train --write
+      elyra-shm measure training.pipeline --node train --for 120 --write --ram
       elyra-shm measure --plot use.svg -- python -m mypackage.train --epochs 1
     """
     # All that can be refused is refused now, not after hours of running.
     private_shm_problem()  # raises off Linux
     path, settings = Path(target[0]), load_settings()
     is_pipeline = path.suffix.lower() == ".pipeline" and len(target) == 1
-    if (nodes or write) and not is_pipeline:
-        raise click.UsageError("--node and --write need a .pipeline as the target.")
-    if plot_file and not (plot_file.lower().endswith(".svg") and Path(plot_file).parent.is_dir()):
-        raise click.UsageError("--plot takes a file named *.svg, in a folder that exists.")
-    sizes = _caps(caps) if caps is not None else []
+    if (nodes or values or write) and not is_pipeline:
+        raise click.UsageError("--node, --param and --write need a .pipeline as the target.")
+    if ram and not write:
+        raise click.UsageError("--ram needs --write.")
+    check_plot_file(plot_file)
+    sizes = read_caps(caps) if caps is not None else []
     if sizes or verify:
         require_caps("--try" if sizes else "--verify")
-    targets = _pipeline_targets(path, nodes) if is_pipeline else [(_job(target), None)]
+    targets: Sequence[tuple[Job, Step | None]]
+    targets = pipeline_jobs(path, nodes, values) if is_pipeline else [(command_job(target), None)]
+    if write:
+        check_writable(path, [step for _, step in targets if step], settings)
+    for warning in dict.fromkeys(room_warning(step, settings) for _, step in targets):
+        if warning:
+            click.echo(f"warning: {warning}", err=True)
 
     results: list[Measurement] = []
-    advice: list[tuple[Step, Size]] = []
-    for job, step in targets:
-        with progress(job.name) as watch:
-            measurer = Measurer(job, timeout, watch)
-            result = measurer.try_sizes(sizes) if sizes else measurer.measure()
-            if verify:
-                measurer.verify(result)
-        if not as_json:
-            click.echo("\n" * bool(results), nl=False)
-            print_result(result)
-        results.append(result)
-        if not _succeeded(result, verify):
-            break  # later nodes need this one's files
-        if step and (size := result.size_to_store):
-            advice.append((step, size))
-            sized = replace(step, own=GivenSize(size, "node"))
-            print_findings(step.name, check(sized, settings), err=as_json)
-
-    if skipped := [quote(job.name) for job, _ in targets[len(results) :]]:
-        click.echo(f"Not run: {', '.join(skipped)}.", err=True)
-    if as_json:
-        reports = [result.to_json() for result in results]
-        print_json({"jobs": reports} if is_pipeline and len(nodes) != 1 else reports[0])
-    if write:
-        click.echo(_store(path, advice, settings), err=as_json)
-    if plot_file:
-        write_atomically(Path(plot_file), plot(results).encode())
-    sys.exit(int(not _succeeded(results[-1], verify)))
-
-
-def _store(path: Path, advice: list[tuple[Step, Size]], settings: SharedMemory) -> str:
-    if not advice:
-        return "There is no size to save."
-    pipeline = open_pipeline(path)  # again, as the user may have edited it since
-    sizes = {pipeline.find(f"id={step.id}"): spelling(size) for step, size in advice}
-    before = [pipeline.content.steps[index] for index in sizes]
-    pipeline.resize(sizes, settings)
-    changes = [
-        f"  {printable(step.name)}: {outcome(step, settings)} -> {size}"
-        for step, size in zip(before, sizes.values(), strict=True)
-    ]
-    return "\n".join([f"Saved in {printable(str(path))}:", *changes])
-
-
-def _succeeded(result: Measurement, verify: bool) -> bool:
-    return result.verified if verify else result.advice is not None
-
-
-def _caps(text: str) -> list[Size]:
-    if re.search(r"[0-9],[0-9]+\s*[a-zA-Z]", text):
-        raise UserError(
-            f"--try {quote(text)} is ambiguous: the comma could be a decimal one. "
-            "Give each size a unit, and write decimals with a point: 1.5gb,2gb."
-        )
-    parts = text.strip(", ").split(",")
-    sizes = [Size(part) for part in parts]
-    if any(map(lacks_unit, parts)):
-        click.echo("warning: --try has a bare number, which means GB.", err=True)
-    if any(size.bytes is None for size in sizes):
-        raise UserError("--try takes amounts, such as 512mb,1gb; auto and off are no caps.")
-    return sizes
-
-
-def _job(target: tuple[str, ...]) -> Job:
-    if Path(target[0]).suffix.lower() in RUNNABLE:
-        return file_job(Path(target[0]), target[1:])
-    if Path(target[0]).suffix.lower() in (".yaml", ".yml", ".pipeline"):
-        raise UserError(f"{target[0]}: of pipelines, give one .pipeline file, and nothing more.")
-    return Job(shlex.join(target), target)
-
-
-def _pipeline_targets(path: Path, names: tuple[str, ...]) -> list[Target]:
-    pipeline = open_pipeline(path)
-    content = pipeline.content
-    if not isinstance(content, ElyraPipeline):
-        raise UserError(f"{path}: a compiled pipeline cannot be measured. Give its .pipeline.")
-    chosen = {pipeline.find(name) for name in names}
-    nodes = list(nodes_of(content.document))
-    targets: list[Target] = []
+    advised = []
+    complete = True
     try:
-        for index in running_order(content.document):
-            if index in chosen or (not names and nodes[index].is_generic):
-                job = node_job(content.document, nodes[index], path.parent)
-                targets.append((job, content.steps[index]))
-            elif not names:
-                click.echo(f"Skipping {quote(nodes[index].name)}, a custom component.", err=True)
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from None
-    if not targets:
-        raise UserError(f"{path}: it has no script or notebook node to measure.")
-    return targets
+        for job, step in targets:
+            cut_short = [quote(each.name) for each in results if each.evidence.outcome == "stopped"]
+            missing = job.missing + tuple(f"the finished output of {name}" for name in cut_short)
+            with progress(job.name) as watch:
+                measurer = Measurer(
+                    replace(job, missing=missing), watch, timeout, duration, pause=not no_pause
+                )
+                result = measurer.try_sizes(sizes) if sizes else measurer.measure()
+                if verify:
+                    measurer.verify(result)
+            if not as_json:
+                click.echo("\n" * bool(results), nl=False)
+                print_result(result, step, settings)
+                if verify and result.advice.size and not result.confirmation:
+                    click.echo("Not verified, as the job has errors even with no cap.")
+            results.append(result)
+            complete &= bool(result.confirmation if verify else result.advice.size)
+            if step and result.advice.size:
+                advised.append((step, result.advice))
+                findings = findings_if_stored(result.advice, step, settings, ram=ram)
+                print_findings(step.name, findings, err=as_json)
+            if not result.evidence.went_well:
+                break  # later nodes need this one's files
+    finally:  # what took hours to learn is kept, even if a later node cannot be started
+        if skipped := [quote(job.name) for job, _ in targets[len(results) :] if results]:
+            click.echo(f"Not run: {', '.join(skipped)}.", err=True)
+        if as_json and results:
+            reports = [result.to_json() for result in results]
+            print_json({"jobs": reports} if is_pipeline and len(nodes) != 1 else reports[0])
+        if plot_file and results:
+            complete &= write_plot(plot_file, [(r.name, r.evidence, r.advice) for r in results])
+        if write and results and not isinstance(sys.exc_info()[1], KeyboardInterrupt):
+            stored = store(path, advised, settings, ram=ram)
+            click.echo("\n".join(stored.lines), err=as_json)
+            complete &= stored.complete
+    sys.exit(int(not complete))

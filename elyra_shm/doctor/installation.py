@@ -1,6 +1,7 @@
 """Whether sizes will get through in this environment, part by part."""
 
 import importlib.util
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +15,9 @@ from elyra_shm.host.hook import runtime_problem
 from elyra_shm.host.trial import active_runtimes, runtime_of_config, trial_export_problem
 from elyra_shm.host.versions import Host, current_host
 from elyra_shm.installed import installed_version, kfp_kubernetes_problem, release
+from elyra_shm.need.local.room import free_room, private_shm_problem, room_warning
 from elyra_shm.settings import InvalidSetting, load_settings
-from elyra_shm.size import spelling
+from elyra_shm.size import format_bytes, spelling
 
 _REINSTALL = "Install elyra-shm from its wheel, or from source with Node 20 or later on PATH."
 
@@ -39,6 +41,8 @@ def diagnose(runtime_config: str | None) -> Iterator[Check]:
         except ImportError as error:
             yield Check("host", "error", f"Elyra cannot be imported: {error}. Reinstall it.")
     yield _settings()
+    if sys.platform == "linux":
+        yield _measuring()
 
 
 def _elyra(host: Host, runtime_config: str | None) -> Iterator[Check]:
@@ -105,6 +109,13 @@ def _jupyter_config(section: str) -> object:
 
     manager: Any = ConfigManager(read_config_path=jupyter_config_path())
     return manager.get(section)
+
+
+def _measuring() -> Check:
+    if warning := room_warning():
+        return Check("measuring", "warning", warning)
+    kind = "the shared" if private_shm_problem() else "a private"
+    return Check("measuring", "ok", f"a job can use {format_bytes(free_room())} of {kind} /dev/shm")
 
 
 def _settings() -> Check:

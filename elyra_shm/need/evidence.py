@@ -1,32 +1,47 @@
-"""What was seen of one run of a job, wherever it ran."""
+"""What one run of a job showed, whether it ran on this machine or on a cluster."""
 
-import signal
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Literal
 
-from elyra_shm.need.curve import Curve
-from elyra_shm.need.symptoms import Symptom
+Outcome = Literal["ok", "stopped", "out-of-shm", "out-of-ram", "hung", "failed", "running", "lost"]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Evidence:
-    curve: Curve = field(default_factory=Curve)
+    """The facts of one run. Amounts are in bytes."""
+
+    outcome: Outcome
+    #: What /dev/shm had free for the job.
+    room: int
+    #: The most of /dev/shm that was seen in use.
+    peak: int
+    #: What the job asked for and may not have touched: refused, reserved, or named in a message.
+    asked: int = 0
+    #: The processes' own memory plus shared memory, without page cache.
+    ram_peak: int = 0
+    ram_limit: int | None = None
     seconds: float = 0
-    #: What was free in /dev/shm at the start.
-    room: int = 0
-    #: None while it runs, and if it was ended from outside.
-    exit_code: int | None = None
-    symptoms: set[Symptom] = field(default_factory=set)
-
-    @property
-    def has_symptom(self) -> bool:
-        """Whether it shows something that a full /dev/shm causes, as other things may too."""
-        return bool(self.symptoms) or self.exit_code in (-signal.SIGBUS, 128 + signal.SIGBUS)
-
-    @property
-    def nearly_filled(self) -> bool:
-        return self.curve.peak >= 0.9 * self.room
+    #: The most of /dev/shm in use in each of equal slots of time.
+    curve: tuple[int, ...] = ()
+    #: Whether it ran out of shared memory and then hung. Any other end of that is `out-of-shm`.
+    hung_for_shm: bool = False
+    #: A sentence for each reason why the run may have missed part of the job's need.
+    doubts: tuple[str, ...] = ()
 
     @property
     def lacked_shm(self) -> bool:
-        """Whether this run alone shows that /dev/shm was too small."""
-        return "certain" in self.symptoms or (self.has_symptom and self.nearly_filled)
+        return self.outcome == "out-of-shm" or self.hung_for_shm
+
+    @property
+    def went_well(self) -> bool:
+        """Whether it passed, or was doing so when it was stopped on purpose."""
+        return self.outcome in ("ok", "stopped")
+
+    @property
+    def filled_room(self) -> bool:
+        return self.peak >= 0.9 * self.room
+
+    @property
+    def is_lower_bound(self) -> bool:
+        """Whether the job may need more than this run shows."""
+        return self.outcome != "ok" or self.filled_room or bool(self.doubts)

@@ -16,7 +16,7 @@ from elyra_shm.need.local.measurer import Measurer
 from elyra_shm.need.local.run import Run
 from elyra_shm.need.local.summary import summary
 from elyra_shm.server.handler import Handler
-from elyra_shm.size import format_bytes
+from elyra_shm.size import CONTAINER_DEFAULT, format_bytes
 
 _MOST_RUNNING = 4
 _MOST_KEPT = 32
@@ -40,8 +40,9 @@ class _Measurement(threading.Thread):
     def run(self) -> None:
         ending: Json = {"lines": ["Measuring failed. The server's log says why."]}
         try:
-            result = Measurer(self._job, None, self._watch).measure()
-            size = result.size_to_store
+            result = Measurer(self._job, self._watch).measure()
+            size = result.advice.size
+            size = size if size and size.bytes != CONTAINER_DEFAULT else None
             ending = {
                 "lines": summary(result),
                 "output": result.to_json()["output"],

@@ -1,13 +1,22 @@
 """Small jobs whose need of shared memory is known, and ways to run `measure` on them."""
 
+import contextlib
 import ctypes
 import json
 import platform
 import struct
 import subprocess
+import sys
+import time
+import uuid
 from pathlib import Path
 
+import nbformat
+
+from elyra_shm.need.cluster.watcher import Cgroup
+from elyra_shm.need.local import linux
 from tests.support.cli import COMMAND
+from tests.support.parts import missing
 
 MIB = 2**20
 
@@ -31,6 +40,42 @@ child.start()
 child.join()
 raise SystemExit(child.exitcode if child.exitcode >= 0 else 128 - child.exitcode)
 """
+
+
+def loader(depth, batches=16, mebibytes=8):
+    """A stand-in for a data loader, which starts in a hundredth of PyTorch's time.
+
+    Its worker keeps `depth` batches ready. Its consumer is fast, so it leaves none waiting.
+    """
+    return f"""
+import multiprocessing, os, tempfile, time
+
+def work(wanted, ready, batches):
+    for _ in range(batches):
+        wanted.acquire()
+        time.sleep(0.03)
+        with tempfile.NamedTemporaryFile(dir="/dev/shm", delete=False) as batch:
+            os.posix_fallocate(batch.fileno(), 0, {mebibytes} << 20)
+        ready.put(batch.name)
+
+def train(depth, batches):
+    context = multiprocessing.get_context("fork")
+    wanted, ready = context.Semaphore(depth), context.SimpleQueue()
+    context.Process(target=work, args=(wanted, ready, batches), daemon=True).start()
+    for _ in range(batches):
+        name = ready.get()
+        time.sleep(0.02)
+        os.unlink(name)
+        wanted.release()
+
+train({depth}, {batches})
+"""
+
+
+def notebook(*cells):
+    return nbformat.writes(
+        nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    )
 
 
 def measure(*args, prefix=(), **options):
@@ -59,16 +104,51 @@ def running(marker):
     return found
 
 
-def like_a_workbench():
-    """As preexec_fn: a 64 MiB /dev/shm, and unshare denied by seccomp, as in a pod."""
-    from elyra_shm.need.local import supervisor
-
-    supervisor._mount_private(64 * MIB)
+def like_a_workbench(mebibytes=64):
+    """As preexec_fn: a /dev/shm of this size, and unshare denied by seccomp, as in a pod."""
+    linux.mount_private_shm(mebibytes * MIB)
     unshare = {"x86_64": 272, "aarch64": 97}[platform.machine()]
     load_number, if_equal, answer, eperm, allow = 0x20, 0x15, 0x06, 0x50001, 0x7FFF0000
     rules = [(load_number, 0, 0, 0), (if_equal, 0, 1, unshare)]
     rules += [(answer, 0, 0, eperm), (answer, 0, 0, allow)]
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
-    supervisor._call("prctl", 38, 1, 0, 0, 0)  # PR_SET_NO_NEW_PRIVS
+    linux.call("prctl", 38, 1, 0, 0, 0)  # PR_SET_NO_NEW_PRIVS
     program = struct.pack("HP", len(rules), ctypes.addressof(code))
-    supervisor._call("prctl", 22, 2, program, 0, 0)  # PR_SET_SECCOMP, with a filter
+    linux.call("prctl", 22, 2, program, 0, 0)  # PR_SET_SECCOMP, with a filter
+
+
+def on_a_workbench(mebibytes=64):
+    """The same, as a prefix to a command."""
+    code = (
+        f"import os, sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r});"
+        f"from tests.support.jobs import like_a_workbench; like_a_workbench({mebibytes});"
+        "os.execvp(sys.argv[1], sys.argv[1:])"
+    )
+    return [sys.executable, "-c", code]
+
+
+@contextlib.contextmanager
+def memory_limit(limit):
+    """A prefix that runs a command in a new child of our memory cgroup, with this many bytes."""
+    own = Cgroup.find()
+    folder = (own.folders[0] if own else Path("/no-cgroup")) / f"elyra-shm-{uuid.uuid4().hex}"
+    try:
+        folder.mkdir()
+    except OSError as error:
+        missing(f"cannot make a memory cgroup: {error}")
+    try:
+        files = [*folder.glob("memory.limit_in_bytes"), *folder.glob("memory.max")]
+        if not files:
+            missing("our cgroup does not pass the memory controller on to its children")
+        files[0].write_text(str(limit))
+        yield ["sh", "-c", 'echo $$ >"$0" && exec "$@"', str(folder / "cgroup.procs")]
+    finally:
+        deadline = time.monotonic() + 10
+        while (folder / "cgroup.procs").read_text() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        folder.rmdir()
+
+
+def oom_kills(prefix):
+    """How many processes the kernel has killed in the cgroup of a `memory_limit`."""
+    return Cgroup([Path(prefix[-1]).parent]).oom_kills()

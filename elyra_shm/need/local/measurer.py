@@ -1,143 +1,194 @@
-"""Running a job as often as it takes to advise a size, and to verify it."""
+"""Measuring a job: which runs to make, and the advice that comes of them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+import math
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from elyra_shm.errors import UserError
-from elyra_shm.need.advice import advise, round_up
+from elyra_shm.need.advice import Advice, advise
+from elyra_shm.need.evidence import Evidence
 from elyra_shm.need.local.jobs import Job
-from elyra_shm.need.local.run import Run, Watcher, private_shm_problem, run_job
-from elyra_shm.size import CONTAINER_DEFAULT, Size
+from elyra_shm.need.local.pauses import LEAST_USE
+from elyra_shm.need.local.room import private_shm_problem
+from elyra_shm.need.local.run import Run, run_job
+from elyra_shm.need.local.verdict import evidence_of, has_symptom
+from elyra_shm.size import Size
 
-Outcome = Literal["ok", "out-of-shm", "hung", "failed"]
-
+#: A job has stalled once it has run out of shared memory and then stood still for this long.
+STALL_SECONDS = 30
 _MOST_RAISES = 6
+
+#: Called about ten times a second. It may raise, to cancel the run.
+Watch = Callable[[Run], None]
 
 
 @dataclass(frozen=True)
 class Trial:
+    """A finished run, and what it showed."""
+
     run: Run
-    outcome: Outcome
-    #: Whether more shared memory would help; true of some hangs too.
-    lacked_shm: bool = False
+    evidence: Evidence
 
     @property
     def size(self) -> Size:
         return Size(f"{self.run.cap}B")
 
+    @property
+    def last_output(self) -> list[str]:
+        """Its last lines, if they may tell what went wrong."""
+        clean = self.evidence.went_well and not self.run.output.failed_commands
+        return [] if clean else self.run.output.last_lines
+
 
 @dataclass
 class Measurement:
-    name: str
-    #: Why the job had to share the machine's /dev/shm.
-    shared_because: str | None
     #: The run that the peak is read from.
     basis: Trial
-    advice: Size | None = None
+    advice: Advice = field(default_factory=Advice)
+    #: The runs under a cap.
     trials: list[Trial] = field(default_factory=list)
 
     @property
-    def at_least(self) -> bool:
-        """Whether the job may need more than the peak that we saw."""
-        return self.basis.outcome != "ok" or (
-            not self.basis.run.cap and self.basis.run.nearly_filled
-        )
+    def name(self) -> str:
+        return self.basis.run.job.name
 
     @property
-    def size_to_store(self) -> Size | None:
-        """None if 64 MiB will do here, as the node's size may be for what only a cluster uses."""
-        return self.advice if self.advice and self.advice.bytes != CONTAINER_DEFAULT else None
+    def evidence(self) -> Evidence:
+        return self.basis.evidence
+
+    @property
+    def confirmation(self) -> Trial | None:
+        """A run that went well with the advice as its cap."""
+        clean = (t for t in self.trials if t.evidence.went_well and not _troubles(t))
+        return next((each for each in clean if each.size == self.advice.size), None)
 
     @property
     def verified(self) -> bool:
-        return any(each.outcome == "ok" and each.size == self.advice for each in self.trials)
+        return self.confirmation is not None and self.confirmation.evidence.outcome == "ok"
 
     def to_json(self) -> dict[str, Any]:
         return {
             "name": self.name,
-            "outcome": self.basis.outcome,
-            "peak_bytes": self.basis.run.curve.peak,
-            "at_least": self.at_least,
-            "private": self.shared_because is None,
-            "recommended_bytes": self.advice and self.advice.bytes,
+            "outcome": self.evidence.outcome,
+            "peak_bytes": self.evidence.peak,
+            "ram_peak_bytes": self.evidence.ram_peak,
+            "at_least": self.evidence.is_lower_bound,
+            "doubts": list(self.evidence.doubts),
+            "private": private_shm_problem() is None,
+            "recommended_bytes": self.advice.size and self.advice.size.bytes,
+            "recommended_ram_bytes": self.advice.ram,
             "verified": self.verified,
-            "output": _last_output(self.basis),
+            "output": "\n".join(self.basis.last_output),
             "trials": [
-                {"size": t.size.quantity, "outcome": t.outcome, "output": _last_output(t)}
-                for t in self.trials
+                {
+                    "size": each.size.quantity,
+                    "outcome": each.evidence.outcome,
+                    "output": "\n".join(each.last_output),
+                }
+                for each in self.trials
             ],
         }
 
 
+@dataclass
 class Measurer:
-    def __init__(self, job: Job, timeout: float | None, watch: Watcher) -> None:
-        self._job, self._timeout, self._watch = job, timeout, watch
-        self._uncapped: Trial | None = None
+    job: Job
+    watch: Watch = lambda run: None
+    #: A run counts as hung after this many seconds, pauses aside.
+    timeout: float | None = None
+    #: A run is stopped on purpose after this many seconds.
+    duration: float | None = None
+    pause: bool = True
+    _stop: threading.Event = field(default_factory=threading.Event, init=False)
+    _control: Trial | None = field(default=None, init=False)
+
+    def stop(self) -> None:
+        """Have the run under way stopped, and advised from. Any thread may call this."""
+        self._stop.set()
 
     def measure(self) -> Measurement:
-        result = Measurement(self._job.name, private_shm_problem(), self._run_uncapped())
-        if not result.at_least:
-            result.advice = advise(result.basis.run)
-        return result
+        """Run the job once, with all the room that there is."""
+        basis = self._run(None, self.timeout)
+        usable = _can_advise_from(basis.evidence) and not basis.evidence.filled_room
+        return Measurement(basis, advise([basis.evidence]) if usable else Advice())
 
     def try_sizes(self, sizes: Sequence[Size]) -> Measurement:
-        """Advice comes from the passing run that used most, as a tight cap can hide a need."""
-        require_caps("--try")
-        trials = [self._run_capped(size, self._timeout) for size in sizes]
-        basis = max(trials, key=lambda each: (each.outcome == "ok", each.run.curve.peak))
-        result = Measurement(self._job.name, None, basis, trials=trials)
-        if basis.outcome == "ok":
-            too_small = [each.run.cap or 0 for each in trials if each.lacked_shm]
-            result.advice = advise(basis.run, max(too_small, default=0))
-        return result
+        """Run the job under each cap, and advise from the passing run that used most."""
+        trials = [self._run(size.bytes, self.timeout) for size in sizes]
+        trials = [self._judge(each, trials[index + 1 :]) for index, each in enumerate(trials)]
+        basis = max(trials, key=lambda each: (each.evidence.went_well, each.evidence.peak))
+        if not _can_advise_from(basis.evidence):
+            return Measurement(basis, trials=trials)
+        runs = [each.evidence for each in (*trials, self._control, basis) if each]
+        advice = advise(sorted(runs, key=lambda run: run.went_well))  # the basis stays last
+        failed = [each.run.cap or 0 for each in trials if not each.evidence.went_well]
+        # A failure for another cause is not answered with a larger size, nor with one that failed.
+        above_failures = advice.size and (advice.size.bytes or 0) > max(failed, default=0)
+        return Measurement(basis, advice if above_failures else Advice(), trials)
 
     def verify(self, result: Measurement) -> None:
-        """Run under the advice, and raise it for as long as shared memory is what fails."""
-        timeout = self._timeout or 60 + 5 * result.basis.run.seconds
+        """Run under the advice, and raise it while shared memory is what fails, or withdraw it."""
+        if _troubles(result.basis):
+            return  # passing again would prove nothing
+        timeout = self.timeout or 60 + 5 * result.evidence.seconds
         for _ in range(_MOST_RAISES + 1):
-            if not result.advice or result.verified:
-                return
-            result.trials.append(trial := self._run_capped(result.advice, timeout))
-            if trial.outcome == "ok" or not trial.lacked_shm:
-                return
-            result.advice = round_up(2 * trial.run.room)  # each try costs a whole run
-        result.advice = None
+            if not result.advice.size or result.confirmation:
+                break
+            trial = self._judge(self._run(result.advice.size.bytes, timeout), [])
+            result.trials.append(trial)
+            if not trial.evidence.lacked_shm:
+                break
+            result.advice = replace(result.advice, size=advise([trial.evidence]).size)
+        if result.confirmation:
+            ram = advise([result.confirmation.evidence]).ram or 0
+            result.advice = replace(result.advice, ram=max(result.advice.ram or 0, ram) or None)
+        else:
+            result.advice = Advice()
 
-    def _run(self, cap: int | None, timeout: float | None) -> Run:
-        # Whoever gives a time-out has said how long to wait.
-        return run_job(self._job, cap, self._watch, timeout=timeout, end_stalls=not self._timeout)
+    def _judge(self, trial: Trial, later: Sequence[Trial]) -> Trial:
+        """Blame the cap for a trial's troubles, if a later run with more room is free of them.
 
-    def _run_uncapped(self) -> Trial:
-        if self._uncapped is None:
-            run = self._run(None, self._timeout)
-            self._uncapped = _trial(run, run.lacked_shm)
-        return self._uncapped
+        An earlier run would not do, as a job may fail on the files that it left the first time.
+        """
+        evidence = trial.evidence
+        if evidence.lacked_shm or evidence.outcome == "out-of-ram" or not _troubles(trial):
+            return trial
+        larger = [t for t in later if t.evidence.went_well and t.evidence.room > evidence.room]
+        if not larger:
+            self._control = self._control or self._run(None, self.timeout)
+        control = larger[0] if larger else self._control
+        assert control
+        cured = control.evidence.went_well and bool(_troubles(trial) - _troubles(control))
+        return Trial(trial.run, evidence_of(trial.run, cap_was_cause=cured))
 
-    def _run_capped(self, size: Size, timeout: float | None) -> Trial:
-        run = self._run(size.bytes, timeout)
-        lacked_shm = run.lacked_shm
-        if run.exit_code != 0 and not lacked_shm and (run.has_symptom or run.nearly_filled):
-            # A full disk looks the same. If the job passes with no cap, the cap was the cause.
-            lacked_shm = self._run_uncapped().outcome == "ok"
-        return _trial(run, lacked_shm)
+    def _run(self, cap: int | None, timeout: float | None) -> Trial:
+        def should_end(run: Run) -> bool:
+            self.watch(run)
+            if run.paused or run.status.exit_code is not None:
+                return False
+            run.stopped = self._stop.is_set() or run.seconds > (self.duration or math.inf)
+            # Whoever gives a time-out has said how long to wait.
+            still = not self.timeout and run.seconds - run.last_change > STALL_SECONDS
+            late = run.seconds - run.status.paused_seconds > (timeout or math.inf)
+            return run.stopped or late or (still and (run.output.shortage or run.status.refused))
 
-
-def require_caps(option: str) -> None:
-    if problem := private_shm_problem():
-        raise UserError(
-            f"{option} cannot run here: a cap needs a private /dev/shm, and this machine forbids "
-            f"the namespaces for one ({problem}). Measure without it, or on another machine."
-        )
-
-
-def _trial(run: Run, lacked_shm: bool) -> Trial:
-    if run.exit_code == 0:
-        return Trial(run, "ok")
-    if run.exit_code is None:
-        return Trial(run, "hung", lacked_shm)
-    return Trial(run, "out-of-shm" if lacked_shm else "failed", lacked_shm)
+        run = Run(self.job, cap)
+        run_job(run, should_end, private=not private_shm_problem(), pause=self.pause)
+        return Trial(run, evidence_of(run))
 
 
-def _last_output(trial: Trial) -> str:
-    return "" if trial.outcome == "ok" else "\n".join(trial.run.last_lines)
+def _can_advise_from(run: Evidence) -> bool:
+    return run.outcome == "ok" or (
+        run.outcome == "stopped" and max(run.peak, run.asked) > LEAST_USE
+    )
+
+
+def _troubles(trial: Trial) -> set[str]:
+    """Return all that went wrong in a run, even if its exit status was 0."""
+    found = set(trial.run.output.failed_commands)
+    if has_symptom(trial.run):
+        found.add("a symptom")
+    if not trial.evidence.went_well:
+        found.add("a failure")
+    return found

@@ -9,14 +9,44 @@ from jupyter_client.kernelspec import find_kernel_specs
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 
+# A notebook goes on after a `!command` has failed, and IPython tells nobody. This runs in the
+# kernel, and writes the line that output.py looks for. `%%capture` cannot hide that line.
+_REPORT_FAILED_COMMANDS = """
+import sys
+from IPython.core import interactiveshell
+from IPython.utils.process import get_output_error_code
+from ipykernel import zmqshell
+
+def report(command, status, output="", stream=sys.stderr):
+    if status:
+        line = f"elyra-shm: `!{' '.join(command.split())[:100]}` failed with exit status {status}"
+        print(f"{output}\\n{line}", file=stream, flush=True)
+
+def system(command, run=zmqshell.system):
+    status = run(command)
+    report(command, status)
+    return status
+
+def getoutput(command):
+    output, _, status = get_output_error_code("exec 2>&1; " + command)
+    report(command, status, output[-2000:])
+    return output
+
+zmqshell.system, interactiveshell.getoutput = system, getoutput
+"""
+
 
 class _Echoing(NotebookClient):
     def output(
         self, outs: object, msg: dict[str, Any], display_id: object, cell_index: int
     ) -> None:
         # Not kept, so that memory stays bounded; printed, as a loader's error may be in it.
+        content = msg["content"]
         if msg["msg_type"] == "stream":
-            print(msg["content"]["text"], end="", flush=True)
+            print(content["text"], end="", flush=True)
+        elif msg["msg_type"] == "error":  # the cell may pass even so, as with `%run`
+            print(f"\n{content['ename']}: {content['evalue']}")
+            print(f"elyra-shm: a cell failed with {content['ename']}", flush=True)
 
 
 def main(path: Path) -> str | None:
@@ -27,8 +57,17 @@ def main(path: Path) -> str | None:
     kernel = notebook.metadata.get("kernelspec", {}).get("name", "python3")
     if kernel not in find_kernel_specs():
         return f"The kernel {kernel} is not installed. Pick one in JupyterLab, and save."
+    client = _Echoing(notebook, kernel_name=kernel)
+
+    def prepare(**_: object) -> None:
+        # Only IPython runs it. To another kernel it is an error that nobody sees.
+        assert client.kc
+        code = f"exec({_REPORT_FAILED_COMMANDS!r}, {{}})"
+        client.kc.execute(code, silent=True, store_history=False, stop_on_error=False)
+
+    client.on_notebook_start = prepare
     try:
-        _Echoing(notebook, kernel_name=kernel).execute()
+        client.execute()
     except (CellExecutionError, DeadKernelError) as error:
         return str(error)
     return None

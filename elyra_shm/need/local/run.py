@@ -1,123 +1,131 @@
 """One run of a job under the supervisor."""
 
-import functools
-import math
+import contextlib
+import json
 import os
-import re
 import selectors
+import signal
+import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from elyra_shm.errors import UserError, printable, quote
-from elyra_shm.need.evidence import Evidence
+from elyra_shm.errors import UserError, quote
+from elyra_shm.need.cluster.watcher import Curve
 from elyra_shm.need.local.jobs import Job
-from elyra_shm.need.symptoms import symptoms_in
-from elyra_shm.size import MIB
+from elyra_shm.need.local.output import Output
+from elyra_shm.need.local.processes import send
+from elyra_shm.need.local.status import Order, Status
 
-_KEPT_OUTPUT_BYTES = 16_384
-_SHOWN_LINES = 12
-#: A job has stalled once it has blamed shared memory and then stood still for this long.
-STALL_SECONDS = 30
+# Isolated, and with our folder last on the path, so that no other file can hide a module.
+_START_SUPERVISOR = (
+    "import sys; sys.path.append(sys.argv[1]); "
+    f"from {__package__}.supervisor import main; main(int(sys.argv[2]))"
+)
+_MOST_BYTES_READ = 65_536
 
 
 @dataclass
-class Run(Evidence):
-    """The evidence of a run so far, with its cap and the end of its output."""
+class Run:
+    """A run so far."""
 
-    cap: int | None = None
-    _output: bytes = b""
+    job: Job
+    cap: int | None
+    status: Status = field(default_factory=Status)
+    output: Output = field(default_factory=Output)
+    curve: Curve = field(default_factory=Curve)
+    seconds: float = 0
+    #: When it last printed, changed its use of /dev/shm, or was paused.
+    last_change: float = 0
+    #: Whether it was ended on purpose, and not because it seemed to hang.
+    stopped: bool = False
 
     @property
-    def last_lines(self) -> list[str]:
-        text = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", self._output.decode(errors="replace"))
-        lines = [line for line in text.expandtabs().splitlines() if line.strip()]
-        return [printable(line[:400]) for line in lines[-_SHOWN_LINES:]]
-
-    def add_output(self, chunk: bytes) -> None:
-        self.symptoms |= symptoms_in(self._output[-300:] + chunk)  # a message may span two chunks
-        self._output = (self._output + chunk)[-_KEPT_OUTPUT_BYTES:]
+    def paused(self) -> bool:
+        return bool(self.status.paused)
 
 
-#: Called about ten times a second. It may raise, to end the run.
-Watcher = Callable[[Run], None]
+def run_job(run: Run, should_end: Callable[[Run], bool], *, private: bool, pause: bool) -> None:
+    """Run a job until it ends, or until `should_end`, asked ten times a second, says so."""
+    job, start = run.job, time.monotonic()
+    environment = {**os.environ, "PYTHONUNBUFFERED": "1", **job.environment}
+    folder = str((job.folder or Path()).absolute())
+    order = Order(list(job.command), folder, environment, private, run.cap, pause)
 
+    def take(message: bytes) -> None:
+        run.status = Status(**json.loads(message))
+        if run.status.used != run.curve.latest or run.paused:
+            run.last_change = run.seconds
+        run.curve.add(run.seconds, run.status.used)
 
-@functools.cache
-def private_shm_problem() -> str | None:
-    """Why a job cannot have a /dev/shm of its own here."""
-    if sys.platform != "linux":
-        raise UserError("Measuring needs Linux, as only there is shared memory at /dev/shm.")
-    with _supervised(Job("probe", ()), MIB) as (_, report):
-        return os.read(report, 4096).decode().removeprefix("error ").strip() or None
-
-
-def run_job(
-    job: Job, cap: int | None, watch: Watcher, *, timeout: float | None, end_stalls: bool = False
-) -> Run:
-    """Run a job under a cap; or with all the room there is, in the shared /dev/shm if need be."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    size = cap or (0 if private_shm_problem() else memory)
-    run, start, last_change = Run(cap=cap), time.monotonic(), 0.0
-    with _supervised(job, size) as (output, report), selectors.DefaultSelector() as streams:
+    with _supervised(order, take) as (output, report), selectors.DefaultSelector() as streams:
         streams.register(output, selectors.EVENT_READ)
         streams.register(report, selectors.EVENT_READ)
-        while report in streams.get_map() or streams.select(0):
-            for key, _ in streams.select():
-                run.seconds, used = time.monotonic() - start, run.curve.latest
-                if not (chunk := os.read(key.fd, 65_536)):
+        going = True
+        while going and (ready := streams.select(None if report in streams.get_map() else 0)):
+            run.seconds = time.monotonic() - start
+            for key, _ in ready:
+                if not (data := os.read(key.fd, _MOST_BYTES_READ)):
                     streams.unregister(key.fd)
                 elif key.fd == output:
-                    run.add_output(chunk)
+                    run.output.add(data)
+                    run.last_change = run.seconds
                 else:
-                    _take_report(run, chunk, job)
-                    watch(run)
-                if key.fd == output or run.curve.latest != used:
-                    last_change = run.seconds
-            is_still = run.seconds - last_change > STALL_SECONDS
-            stalled = end_stalls and is_still and "certain" in run.symptoms
-            if run.exit_code is None and (stalled or run.seconds > (timeout or math.inf)):
-                break
-    return run
+                    take(data)
+                    going = run.status.final or not should_end(run)
+            going &= run.status.final or report in streams.get_map()
+    run.output.add(b"\n")
+    if run.status.error:
+        raise UserError(f"Cannot run {quote(job.command[0])}: {run.status.error}.")
+    if not run.status.final:
+        _end_abandoned(run.status)
+        last = "".join(f" {line}" for line in run.output.last_lines[-1:])
+        raise UserError(f"The process that watched the job was ended, so the job was too.{last}")
 
 
-def _take_report(run: Run, chunk: bytes, job: Job) -> None:
-    for line in chunk.decode().splitlines():
-        kind, _, value = line.partition(" ")
-        if kind == "used":
-            run.curve.add(run.seconds, int(value))
-        elif kind == "room":
-            run.room = int(value)
-        elif kind == "exit":
-            run.exit_code = int(value)
-        elif kind == "error":
-            raise UserError(f"Cannot run {quote(job.command[0])}: {value}.")
+def try_private_shm() -> str:
+    """Return why a job cannot have a /dev/shm of its own here; nothing if it can."""
+    sent: list[bytes] = []
+    with _supervised(Order([], "/", {}, private=True, cap=None, pause=False), sent.append):
+        pass
+    return Status(**json.loads(sent[-1])).error if sent else "the trial of one was ended"
 
 
-@contextmanager
-def _supervised(job: Job, size: int) -> Iterator[tuple[int, int]]:
-    """The descriptors of the job's output and of the supervisor's report."""
-    report, its_end = os.pipe()
-    script = Path(__file__).with_name("supervisor.py")
-    with os.fdopen(report):
-        with os.fdopen(its_end, "w"):
+@contextlib.contextmanager
+def _supervised(order: Order, take: Callable[[bytes], None]) -> Iterator[tuple[int, int]]:
+    """Yield the job's output and the supervisor's reports. Those left unread go to `take`."""
+    report, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)  # one read is one report
+    root = Path(__file__).parents[3]
+    for end in (report, theirs):
+        end.setblocking(True)  # whatever default time-out the server has set
+    with report:
+        with theirs:
             process = subprocess.Popen(
-                [sys.executable, "-IS", script, str(size), str(its_end), *job.command],
-                cwd=job.folder,
-                env={**os.environ, "PYTHONUNBUFFERED": "1", **job.environment},
+                [sys.executable, "-IS", "-c", _START_SUPERVISOR, root, str(theirs.fileno())],
+                bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                pass_fds=[its_end],
+                pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C is ours to handle
             )
+        assert process.stdin
         assert process.stdout
         try:
-            yield process.stdout.fileno(), report
+            process.stdin.write(json.dumps(vars(order)).encode() + b"\n")
+            yield process.stdout.fileno(), report.fileno()
         finally:
             process.stdout.close()
-            process.communicate()  # closes its input, and waits until it has ended the job
+            process.stdin.close()  # on which it ends the job
+            while message := report.recv(_MOST_BYTES_READ):
+                take(message)
+            process.wait()
+
+
+def _end_abandoned(status: Status) -> None:
+    send(status.paused, signal.SIGKILL)
+    if status.process:
+        send([-status.process], signal.SIGKILL)

@@ -31,11 +31,19 @@ def job(script):
     assert Path(f"{job}.started").exists()
     assert running(job.name) == []
     assert Path("/proc/mounts").read_text() == mounts
-    assert Path("/dev/shm", job.name).exists() is False
+    assert not Path("/dev/shm", job.name).exists()
 
 
 def test_after_a_normal_end(job):
-    assert report(job, "0.3")["outcome"] == "ok"
+    found = report(job, "0.3")
+    assert found["outcome"] == "ok"
+    assert "outlived the job" in found["doubts"][0]
+
+
+def test_a_process_that_outlives_the_job_a_little_is_waited_for(script):
+    found = report("--", "sh", "-c", "(sleep 0.5; fallocate -l 100M /dev/shm/late) &")
+    assert found["peak_bytes"] == 100 << 20
+    assert found["doubts"] == []
 
 
 def test_after_a_time_out(job):

@@ -1,0 +1,49 @@
+"""What the supervisor is told to do, and what it tells in return. Each is sent as JSON."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Order:
+    #: With no command, the supervisor only tries the mount.
+    command: list[str]
+    folder: str
+    environment: dict[str, str]
+    #: Whether the job gets a /dev/shm of its own, and its size. None is all the free memory.
+    private: bool
+    cap: int | None
+    pause: bool
+
+
+@dataclass
+class Status:
+    """All that is known of a run so far, so that a lost message loses nothing. In bytes."""
+
+    process: int = 0
+    #: What was free in /dev/shm at the start, and what others had there.
+    room: int = 0
+    occupied: int = 0
+    #: The most in use since the last message, and in the whole run.
+    used: int = 0
+    peak: int = 0
+    asked: int = 0
+    refused: bool = False
+    ram_peak: int = 0
+
+    #: The processes that are paused now.
+    paused: list[int] = field(default_factory=list)
+    paused_seconds: float = 0
+    no_plateau: bool = False
+    #: Some workers used /dev/shm and were never given a pause in which to fill their queue.
+    unfilled: bool = False
+
+    #: None if we ended the job.
+    exit_code: int | None = None
+    ended_for_memory: bool = False
+    oom_killed: bool = False
+    #: The names of processes that we ended, because they went on long after the job.
+    outlived: list[str] = field(default_factory=list)
+    #: How much more a shared /dev/shm holds after the run than before.
+    left: int = 0
+    error: str = ""
+    final: bool = False

@@ -1,0 +1,81 @@
+"""What a finished run means: its outcome, and what it may have missed."""
+
+import signal
+from collections.abc import Iterator
+from dataclasses import replace
+
+from elyra_shm.need.evidence import Evidence, Outcome
+from elyra_shm.need.local.run import Run
+from elyra_shm.size import MIB, format_bytes
+
+_HARMLESS = 16 * MIB  # of others' files in a shared /dev/shm; the headroom covers it
+
+
+def evidence_of(run: Run, *, cap_was_cause: bool = False) -> Evidence:
+    """Return the record of a run. `cap_was_cause` is for one that went better with more room."""
+    status = run.status
+    evidence = Evidence(
+        "running",
+        room=status.room,
+        peak=status.peak,
+        asked=max(status.asked, run.output.asked),
+        ram_peak=status.ram_peak,
+        seconds=run.seconds,
+        curve=tuple(run.curve.points),
+        doubts=tuple(_doubts(run)),
+    )
+    lacked = cap_was_cause or shows_shortage(run) or (has_symptom(run) and evidence.filled_room)
+    outcome = _outcome(run, lacked)
+    return replace(evidence, outcome=outcome, hung_for_shm=lacked and outcome == "hung")
+
+
+def shows_shortage(run: Run) -> bool:
+    """Return whether it shows what only a lack of shared memory causes."""
+    return run.output.shortage or run.output.fell_back or run.status.refused
+
+
+def has_symptom(run: Run) -> bool:
+    """Return whether it shows what a full /dev/shm causes, and other things cause too."""
+    return run.output.possible_shortage or died_of(run, signal.SIGBUS)
+
+
+def died_of(run: Run, number: signal.Signals) -> bool:
+    return run.status.exit_code in (-number, 128 + number)  # the second is a shell's way
+
+
+def _outcome(run: Run, lacked: bool) -> Outcome:
+    status = run.status
+    if status.ended_for_memory or (status.oom_killed and status.exit_code != 0 and not run.stopped):
+        return "out-of-ram"
+    if status.exit_code is None and not run.stopped:
+        return "hung"
+    if lacked:
+        return "out-of-shm"
+    if status.exit_code is None:
+        return "stopped"
+    return "failed" if status.exit_code else "ok"
+
+
+def _doubts(run: Run) -> Iterator[str]:
+    status = run.status
+    if run.stopped:
+        yield f"It was stopped after {run.seconds:.0f} s, so its later phases were not seen."
+    if run.job.missing:
+        yield f"It ran without {', '.join(run.job.missing)}."
+    for command in run.output.failed_commands:
+        yield f"The notebook went on after {command}."
+    if status.exit_code == 0 and run.output.possible_shortage and not shows_shortage(run):
+        yield "It printed an error that a full /dev/shm can cause, and other things too."
+    if status.exit_code == 0 and status.oom_killed:
+        yield "The kernel killed a process for lack of memory while it ran."
+    if status.no_plateau:
+        yield "While the job was paused, its use reached no plateau: a queue may have no bound."
+    elif status.unfilled:
+        yield "Some workers ran with no pause to fill their queue, so a slower step may need more."
+    if status.outlived:
+        yield f"Processes outlived the job, and were ended: {', '.join(status.outlived)}."
+    if status.occupied > _HARMLESS:
+        yield (
+            f"/dev/shm already held {format_bytes(status.occupied)}. "
+            "What the job reused of that, or others freed, is not counted."
+        )
