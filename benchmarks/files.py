@@ -15,6 +15,7 @@ from tests.support.pipelines import node, pipeline, save
 BIN = Path(sys.executable).parent
 EXAMPLE = Path(__file__).parents[1] / "examples" / "training" / "training.pipeline"
 COUNTS = (1, 100, 1000)
+PIPELINES = (10, 250, 1000)
 
 
 def write_compiled(path: Path, count: int) -> Path:
@@ -44,6 +45,35 @@ def write_pipeline(path: Path, count: int) -> Path:
     return path
 
 
+def write_folder(folder: Path, count: int) -> Path:
+    """A project with that many pipelines of five steps, half of them compiled, and their code."""
+    folder.mkdir()
+    compiled = write_compiled(folder / "1.yaml", 5).read_text()
+    for index in range(0, count, 2):
+        (folder / f"{index + 1}.yaml").write_text(compiled)
+        (folder / f"{index}.py").write_text(EXAMPLE.with_name("train.py").read_text())
+        nodes = (node(f"n{number}", filename=f"{index}.py") for number in range(5))
+        save(folder / f"{index}.pipeline", pipeline(*nodes))
+    return folder
+
+
+def folders(parent: Path, env: dict[str, str]) -> list[bool]:
+    paths = [write_folder(parent / str(count), count) for count in PIPELINES]
+    print("| Command | " + " | ".join(f"{count} pipelines" for count in PIPELINES) + " |")
+    met = []
+    for words in (["show"], ["show", "--json"]):
+        costs = medians([[BIN / "elyra-shm", *words, path] for path in paths], parent, env)
+        print(f"| `{' '.join(words)}` | " + " | ".join(map(str, costs)) + " |")
+        # Differences leave out the start-up, which would hide a curve.
+        early, late = (
+            (costs[i + 1].seconds - costs[i].seconds) / (PIPELINES[i + 1] - PIPELINES[i])
+            for i in (0, 1)
+        )
+        met.append(verdict("  time for one more pipeline, late / early", late / early, 1.5))
+        met.append(verdict("  memory, 1000 / 10", costs[2].mebibytes / costs[0].mebibytes, 1.5))
+    return met
+
+
 def main() -> bool:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -62,6 +92,7 @@ def main() -> bool:
                 small, large = costs[1:]
                 met.append(verdict("  time, 1000 / 100", large.seconds / small.seconds, 10))
                 met.append(verdict("  memory, 1000 / 100", large.mebibytes / small.mebibytes, 10))
+        met += folders(folder, env)
     return all(met)
 
 
