@@ -169,5 +169,5 @@ def _summary(totals: Counter[str]) -> str:
 
 
 def _fails(totals: Counter[str], fail_on: str) -> bool:
-    totals = totals + Counter(error=totals["unreadable"], hint=totals["skipped"])
-    return any(totals[each] for each in _SEVERITIES[: _SEVERITIES.index(fail_on) + 1])
+    failing = ("unreadable", *_SEVERITIES[: _SEVERITIES.index(fail_on) + 1])
+    return any(totals[each] for each in failing)

@@ -9,6 +9,8 @@ from elyra_shm.files.kinds import COMPILED_MARK
 
 _COMPILED_SUFFIXES = (".yaml", ".yml", ".json")
 _SEARCHED_BYTES = 2**20
+# A workbench's home is the top of a volume, where only root may read lost+found.
+_NOT_THE_USERS = ("node_modules", "site-packages", "lost+found")
 
 
 def candidates(folder: Path) -> Iterator[Path]:
@@ -30,11 +32,7 @@ def candidates(folder: Path) -> Iterator[Path]:
                 folders.append(Path(entry))
             elif _is_candidate(Path(entry)):
                 yield Path(entry)
-        pending += [each for each in reversed(folders) if not _holds_packages(each)]
-
-
-def _holds_packages(folder: Path) -> bool:
-    return folder.name in ("node_modules", "site-packages")
+        pending += [each for each in reversed(folders) if each.name not in _NOT_THE_USERS]
 
 
 def _is_candidate(path: Path) -> bool:

@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import jsonschema
 import pytest
+import yaml
 
 from tests.support import cli
 from tests.support.compiled import ARGO, KFP
@@ -52,6 +54,7 @@ def test_finds_pipelines_and_passes_over_the_rest(folder):
         "build/.ipynb_checkpoints/a-checkpoint.pipeline": "",
         "._a.pipeline": b"\0\5",
         "venv/lib/site-packages/kfp/a.yaml": KFP,
+        "lost+found/a.pipeline": "",
         "chart.yaml": "name: {{ .Values.name }}",
         "broken.yaml": "a:\n\tb",
         "latin.yaml": "größe: 1".encode("latin-1"),
@@ -84,9 +87,9 @@ def test_a_damaged_pipeline_is_not_taken_for_other_yaml(folder, content):
     assert "1 file could not be read" in cli.refusal("show", folder({"a.yaml": content}))
 
 
-def test_a_kind_that_we_do_not_read_is_named_and_counts_as_a_hint(folder):
-    assert "Not checked: a.yaml: it is a Tekton Task" in cli.ok("show", folder({"a.yaml": TEKTON}))
-    cli.refusal("show", "--fail-on", "hint", ".")
+def test_a_kind_that_we_do_not_read_is_named_and_fails_nothing(folder):
+    printed = cli.ok("show", "--fail-on", "hint", folder({"a.yaml": TEKTON}))
+    assert "Not checked: a.yaml: it is a Tekton Task" in printed
 
 
 def test_json_of_several_files(folder):
@@ -116,24 +119,42 @@ def test_fail_on(folder, options, failing):
     assert [name for name in sizes if cli.run("show", *options, name).exit_code] == failing
 
 
-def test_the_manuals_hook_under_pre_commit(folder, tmp_path_factory):
-    [config] = re.findall(
-        r"```yaml\n(repos:.*?)```", (ROOT / "docs/command-line.md").read_text(), re.S
-    )
+def git(*arguments):
+    command = [program("git", fix="install git"), "-c", "user.name=a", "-c", "user.email=a@b"]
+    return subprocess.check_output([*command, *arguments], text=True).strip()
+
+
+def the_manuals_config(_):
+    manual = (ROOT / "docs" / "command-line.md").read_text()
+    return re.search(r"```yaml\n(repos:.*?)```", manual, re.S)[1]
+
+
+def config_with_our_hook(repo):
+    """Takes the hook from our manifest, and runs the elyra-shm at hand, as installing is slow."""
+    shutil.copy(ROOT / ".pre-commit-hooks.yaml", repo)
+    for command in (["init", "--quiet"], ["add", "."], ["commit", "--message", "hook"]):
+        git("-C", repo, *command)
+    hook = {"id": "elyra-shm", "language": "system", "args": ["--fail-on", "hint"]}
+    source = {"repo": str(repo), "rev": git("-C", repo, "rev-parse", "HEAD"), "hooks": [hook]}
+    return yaml.safe_dump({"repos": [source]})
+
+
+@pytest.mark.parametrize("config", [the_manuals_config, config_with_our_hook])
+def test_pre_commit_catches_an_unsized_loader(folder, tmp_path_factory, config):
     loader = "from torch.utils.data import DataLoader\nDataLoader([], num_workers=4)\n"
-    folder({".pre-commit-config.yaml": config, "a.pipeline": sized(""), "job.py": loader})
-    git = program("git", fix="install git")
+    folder({".pre-commit-config.yaml": config(tmp_path_factory.mktemp("hook"))})
+    folder({"a.pipeline": sized(""), "job.py": loader})
     env = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "PRE_COMMIT_HOME": str(tmp_path_factory.mktemp("pre-commit")),
     }
 
     def hook():
-        subprocess.run([git, "add", "."], check=True)
+        git("add", ".")
         command = [sys.executable, "-m", "pre_commit", "run"]
         return subprocess.run(command, env=env, capture_output=True, text=True)
 
-    subprocess.run([git, "init", "--quiet"], check=True)
+    git("init", "--quiet")
     unsized = hook()
     assert unsized.returncode == 1
     assert "likely-needs-shm" in unsized.stdout
