@@ -21,14 +21,15 @@ def copy_access(original: Path, draft: Path) -> bool:
 def limit_access(original: Path, copy: Path) -> None:
     """Open a private copy to those whom both the original and the umask let in."""
     status = original.stat()
-    # The group's bits mean something else under another group or another ACL.
     _chown(copy, -1, status.st_gid)
-    if copy.stat().st_gid != status.st_gid:
-        return
-    _set_attributes(copy, _acl(original))
-    is_alike = _acl(copy) == _acl(original)
+    if has_group := copy.stat().st_gid == status.st_gid:
+        _set_attributes(copy, _acl(original))
+    mode = status.st_mode & 0o066
+    # The bits mean something else under another group or ACL: keep only what everyone had.
+    if not has_group or _acl(copy) != _acl(original):
+        mode = 0 if _acl(original) else (mode & mode >> 3) * 0o011
     os.umask(umask := os.umask(0o077))
-    _chmod(copy, 0o600 | (status.st_mode & 0o066 & ~umask if is_alike else 0))
+    _chmod(copy, 0o600 | mode & ~umask)
 
 
 def _access(path: Path) -> tuple[int, int, int, dict[str, bytes]]:

@@ -44,8 +44,13 @@ class ArgoWorkflow(CompiledPipeline):
         calls = [call for template in templates for call in _calls(template)]
         called = {text(spec, "entrypoint"), *(text(call, "template") for call in calls)}
         # A name with {{ in it is chosen at run time.
-        if not templates or any(name and "{{" not in name for name in called - names):
-            raise BadContent("it seems cut short: a template is missing. Export it again.")
+        if missing := sorted(name for name in called - names if name and "{{" not in name):
+            raise BadContent(
+                f"it lacks the template {quote(missing[0])}. Correct that name, or export the "
+                "file again if it was cut short."
+            )
+        if not templates:
+            raise BadContent("it has no templates, and seems cut short. Export it again.")
         return [pod.read() for pod in _pods(spec)] + list(_unsizable(templates))
 
     def _mount(self, documents: list[Any], mounts: dict[int, Mount | None]) -> None:

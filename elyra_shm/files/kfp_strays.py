@@ -13,6 +13,8 @@ DATA_VOLUMES = ("pvcMount", "genericEphemeralVolume", "secretAsVolume", "configM
 
 # A parameter's value may be any object, such as the pod of a job that the step launches.
 _USERS_DATA = ("inputs", "inputDefinitions", "outputs", "importer", "runtimeValue")
+# Protobuf takes these spellings too, so KFP may well read such a mount. We do not.
+_SNAKE_CASE = frozenset(("deployment_spec", "pvc_mount", "init_containers", "volume_mounts"))
 
 
 def refuse_stray_mounts(documents: list[Any], executors: list[Json]) -> None:
@@ -22,7 +24,7 @@ def refuse_stray_mounts(documents: list[Any], executors: list[Json]) -> None:
         if id(mount) in read:
             continue
         place = printable(".".join(path)[:200])
-        if "_" in place:  # protobuf takes such keys too
+        if _SNAKE_CASE.intersection(path):
             raise BadContent(f"it has a mount under `{place}`. Write those keys in camelCase.")
         raise BadContent(
             f"nothing reads the mount under `{place}`. KFP takes mounts only from `platforms."

@@ -70,7 +70,9 @@ def _write(path: Path, data: bytes, expected: bytes | None, copy_of: Path | None
     try:
         is_drafted = not has_links and _write_draft(draft, target, data, copy_of)
         # The folder is locked, as a rename would take the file from under its own lock.
-        with _locked(target if has_links else target.parent):
+        with _locked(target if has_links else target.parent) as is_our_turn:
+            if expected is not None and not is_our_turn:
+                raise _cannot_write(path, "another process keeps it or its folder locked")
             if expected is not None and target.read_bytes() != expected:
                 raise ChangedMeanwhile(
                     f"{printable(str(path))}: someone else has just saved it, so nothing was "
@@ -136,8 +138,9 @@ def _fill(path: Path, data: bytes) -> None:
 
 
 @contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """Take turns with our other processes. Without a lock to be had, go on all the same."""
+def _locked(path: Path) -> Iterator[bool]:
+    """Take turns with our other processes, and yield False if our turn did not come."""
+    is_our_turn = True  # also on a file system that has no locks
     with contextlib.ExitStack() as stack:
         if sys.platform != "win32":
             with contextlib.suppress(OSError):
@@ -148,7 +151,9 @@ def _locked(path: Path) -> Iterator[None]:
                         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                         break
                     time.sleep(0.01)
-        yield
+                else:
+                    is_our_turn = False
+        yield is_our_turn
 
 
 @contextlib.contextmanager

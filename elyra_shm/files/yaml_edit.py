@@ -77,6 +77,9 @@ class _Patcher:
             return None
         if isinstance(new, dict):
             return self._inside_mapping(node, old, new)
+        if new[:-1] == old:
+            end = self._end(node)
+            return [Edit(end, end, self.dump(new[-1:], indent=node.start_mark.column))]
         if len(old) != len(new):
             return None
         parts = [self._inside(*item) for item in zip(node.value, old, new, strict=True)]

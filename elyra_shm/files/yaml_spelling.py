@@ -34,6 +34,11 @@ class SpellingLoader(Loader):
 class _Dumper(yaml.SafeDumper):
     """Quotes just the text that SpellingLoader would not read back as plain text."""
 
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(
+            tag, value, "|" if "\n" in value else style
+        )  # as scripts are
+
 
 for _side in (SpellingLoader, _Dumper):
     _side.yaml_implicit_resolvers = {}

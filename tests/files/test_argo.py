@@ -177,6 +177,20 @@ def test_off_will_not_part_a_sidecar_from_the_main_container(write):
     assert "'side' mounts" in cli.refusal("set", write(job, volumes=[RAM]), "off")
 
 
+def test_a_first_mount_only_adds_lines(tmp_path):
+    text = ARGO.replace("{name: dshm, mountPath: /dev/shm/}", '{name: data, mountPath: "/b"} # why')
+    (path := tmp_path / "a.yaml").write_text(text)
+    cli.ok("set", path, "2Gi")
+    assert set(text.splitlines()) <= set(path.read_text().splitlines())
+
+
+def test_a_script_that_is_written_anew_stays_readable(write):
+    shared = container(args=["cd /data\nls\n"])
+    path = write({"name": "a", "container": shared}, {"name": "b", "container": shared})
+    cli.ok("set", path, "2Gi", "--node", "a")
+    assert "- |\n        cd /data\n        ls\n" in path.read_text()
+
+
 def test_a_steps_command_holds_its_inline_code(write):
     path = write(
         {"name": "a", "container": container(command=["sh", "-c"], args=["sleep", 1])},

@@ -35,6 +35,7 @@ REFUSED = {
         "KFP's v2 backend generates for a run",
     ),
     "reference": (ARGO_HEAD + "spec: {workflowTemplateRef: {name: t}}", "workflowTemplateRef"),
+    "misspelt call": (ARGO.replace("template: load", "template: lod"), "lacks the template 'lod'"),
     "tekton": ("apiVersion: tekton.dev/v1beta1\nkind: PipelineRun", "a Tekton PipelineRun"),
     "recurring": ("kind: ScheduledWorkflow", "a ScheduledWorkflow"),
     "two": (f"{ARGO}---\n{ARGO}", "2 pipelines (Workflow)"),
@@ -54,6 +55,14 @@ REFUSED = {
     "platform": (
         SIZED.replace("kubernetes:", "k8s:"),
         "nothing reads the mount under `platforms.k8s",
+    ),
+    "a name with _": (
+        SIZED.replace("kubernetes:", "k8s:").replace("exec-shared", "exec_shared"),
+        "nothing reads",
+    ),
+    "protobuf's spelling": (
+        SIZED.replace("    deploymentSpec", "    deployment_spec"),
+        "camelCase",
     ),
     "executors": (SIZED.replace("      executors:", "      executor:"), "nothing reads"),
     "platformSpec": (as_manifest(SIZED, "platformspec"), "under `spec.platformspec"),

@@ -10,7 +10,13 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML, YAMLError
 
 from tests.support import cli
-from tests.support.spellings import STYLES, TRICKY, behind_an_alias, in_a_shared_executor
+from tests.support.spellings import (
+    STYLES,
+    TRICKY,
+    behind_an_alias,
+    in_a_shared_executor,
+    on_one_line,
+)
 
 WORDS = st.one_of(
     st.sampled_from(TRICKY),
@@ -19,6 +25,7 @@ WORDS = st.one_of(
 SCALARS = st.one_of(
     st.builds(str.format, st.sampled_from(STYLES), WORDS),
     st.text(st.characters(codec="utf-8", max_codepoint=0xFFFF), max_size=12).map(json.dumps),
+    st.text("a #:-\n\t\r", max_size=8).map(json.dumps),
     st.sampled_from(['"<<"', '"="', "", "!!float 1", "{on: 1, 'N': 2, 010: 3}", "[N, '1e3']"]),
 )
 EVERY_TRICK = [style.format(word) for word in TRICKY for style in STYLES]
@@ -37,6 +44,7 @@ def ruamel(version):
 
 READERS = {
     "PyYAML": lambda text: list(yaml.safe_load_all(text)),
+    "libyaml": lambda text: list(yaml.load_all(text, yaml.CSafeLoader)),
     "YAML 1.1": ruamel((1, 1)),
     "YAML 1.2": ruamel((1, 2)),
 }
@@ -59,11 +67,12 @@ def path(tmp_path_factory):
     return tmp_path_factory.mktemp("values") / "a.yaml"
 
 
-@settings(max_examples=40)
-@given(st.lists(SCALARS, min_size=1, max_size=6))
-@example(EVERY_TRICK)
-def test_behind_an_alias(path, scalars):
-    before = readings(text := behind_an_alias(scalars))
+@pytest.mark.parametrize("workflow", [behind_an_alias, on_one_line])
+@settings(max_examples=25)
+@given(scalars=st.lists(SCALARS, min_size=1, max_size=6))
+@example(scalars=EVERY_TRICK)
+def test_in_a_rewritten_container(path, workflow, scalars):
+    before = readings(text := workflow(scalars))
     path.write_text(text)
     cli.ok("set", path, "1Gi", "--node", "a")
     for name, read in READERS.items():

@@ -1,6 +1,7 @@
 """A write loses nothing: no edit, no access rule, no link and no log."""
 
 import errno
+import fcntl
 import os
 import resource
 import signal
@@ -84,6 +85,15 @@ def test_of_two_writers_that_read_the_same_one_is_refused(path, monkeypatch):
     assert path.read_text() == "first"
 
 
+def test_a_lock_that_is_never_let_go_stops_an_edit_and_no_export(path, monkeypatch):
+    monkeypatch.setattr("elyra_shm.files.writing._LOCK_SECONDS", 0)
+    fcntl.flock(holder := os.open(path.parent, os.O_RDONLY), fcntl.LOCK_EX)
+    assert "locked. Nothing changed." in cli.refusal("set", path, "1Gi")
+    write_atomically(path, b"exported")
+    os.close(holder)
+    assert path.read_text() == "exported"
+
+
 def test_an_edit_between_our_read_and_our_write_stays(tmp_path):
     path = save(tmp_path / "a.pipeline", pipeline(node("a")))
 
@@ -125,6 +135,17 @@ def test_a_copy_is_no_more_open_than_its_original(path, original, umask, copy):
     path.chmod(original)
     process("set", path, "1Gi", "-o", path.with_name("copy.yaml"), umask=umask, check=True)
     assert mode(path.with_name("copy.yaml")) == copy
+
+
+@pytest.mark.parametrize(("original", "copy"), [(0o644, 0o644), (0o640, 0o600), (0o604, 0o600)])
+def test_a_copy_that_cannot_have_the_originals_group(path, original, copy):
+    if os.geteuid():
+        pytest.skip("only root can give a file to a group that it is not in")
+    os.chown(path, -1, 5678)
+    path.chmod(original)
+    output = path.with_name("copy.yaml")
+    process("set", path, "1Gi", "-o", output, prefix=without("chown"), umask=0o022, check=True)
+    assert mode(output) == copy
 
 
 def test_a_hard_link_gets_the_new_content(path):

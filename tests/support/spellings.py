@@ -9,16 +9,24 @@ _WORDS = """
 """
 TRICKY = [*_WORDS.split(), "2024-01-01 10:00:00"]
 STYLES = ("{}", '"{}"', "'{}'", "!!str {}")
+_WORKFLOW = (
+    "apiVersion: argoproj.io/v1alpha1\nkind: Workflow\nmetadata: {name: w}\nspec:\n  templates:\n"
+)
 
 
 def behind_an_alias(scalars):
     """An Argo workflow in which `set --node a` has to write every value anew."""
     return (
-        "apiVersion: argoproj.io/v1alpha1\nkind: Workflow\nmetadata: {name: w}\n"
-        "spec:\n  templates:\n  - name: a\n    container: &same\n"
+        f"{_WORKFLOW}  - name: a\n    container: &same\n"
         f"      image: i\n      args:\n{_items(scalars, 6)}"
         "  - name: b\n    container: *same\n"
     )
+
+
+def on_one_line(scalars):
+    """An Argo workflow in which `set --node a` writes just that container anew."""
+    container = f"{{image: i, args: [{', '.join(scalars)}]}}"
+    return f"{_WORKFLOW}  - name: a\n    container: {container}\n  - name: b\n"
 
 
 def in_a_shared_executor(scalars):
