@@ -12,9 +12,6 @@ from elyra_shm.errors import UserError, printable, quote
 from elyra_shm.files.disk import BadContent, TextFile, read_text
 from elyra_shm.files.kinds import recognise
 from elyra_shm.files.pipeline import ElyraPipeline
-from elyra_shm.files.writing import write_atomically
-from elyra_shm.findings import check_new_size, errors_of
-from elyra_shm.settings import SharedMemory
 from elyra_shm.step import Step
 
 if TYPE_CHECKING:
@@ -43,14 +40,6 @@ class PipelineFile:
                     f"Give one as id=ID: {_listed(steps[index] for index in found)}"
                 )
         raise UserError(f"{self.path}: no node is named {quote(name)}. It has: {_listed(steps)}")
-
-    def resize(self, sizes: dict[int, str], settings: SharedMemory) -> None:
-        """Write sizes by step index, unless a step would then have an error."""
-        with naming(self.path):
-            text, steps = self.content.with_sizes(sizes, settings)
-        if errors := [line for s in steps for line in errors_of(s, check_new_size(s, settings))]:
-            raise UserError("\n".join([f"{self.path}: nothing was written.", *errors]))
-        write_atomically(self.path, self.source.encode(text), expected=self.source.data)
 
 
 def open_pipeline(path: Path) -> PipelineFile:
