@@ -77,7 +77,8 @@ def ram_warning(advice: Advice, step: Step) -> str | None:
 def _change(advice: Advice, step: Step, settings: SharedMemory, ram: bool) -> Change | None:
     size = size_to_store(advice, step, settings)
     fields = {name: count * GB for name, count in ram_to_store(advice, step).items() if ram}
-    change = Change(size and spelling(size), fields.get("memory"), fields.get("memory_limit"))
+    typed = spelling(size) if size else None
+    change = Change(typed, fields.get("memory"), fields.get("memory_limit"))
     return change if size or fields else None
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from elyra_shm.need.local.jobs import file_job
 from elyra_shm.need.local.measurer import Measurer
+from elyra_shm.need.local.processes import send
 from tests.support.cli import COMMAND
 from tests.support.jobs import MIB, loader, on_a_workbench, report, running
 from tests.support.parts import needs_torch
@@ -82,7 +83,10 @@ def test_no_process_is_left_stopped(script, victims):
     for victim in victims:
         os.kill(ids[victim], signal.SIGKILL)
     assert b"Traceback" not in process.communicate(timeout=30)[1]
-    wait_for(lambda: not running(str(job)), seconds=10)
+    wait_for(lambda: paused not in running(str(job)), seconds=10)
+    if len(victims) == 1:
+        wait_for(lambda: not running(str(job)), seconds=10)
+    send(running(str(job)), signal.SIGKILL)  # with both gone, nobody ends its worker
 
 
 def test_for_stops_a_long_job_and_advises(script):
