@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from elyra_shm.errors import printable
+from elyra_shm.errors import printable, quote
 from elyra_shm.files import json_text
 from elyra_shm.files.disk import BadContent, NotAPipeline, Unsupported
 from elyra_shm.files.nodes import has_pipelines
@@ -72,7 +72,11 @@ def _compiled(source: str, documents: list[Any]) -> CompiledPipeline:
         _refuse_by_name(document)
     if source.startswith(_KFP_HEADER):
         raise BadContent("it seems cut short: no pipeline follows its header. Export it again.")
-    raise NotAPipeline("it is not an Elyra .pipeline, compiled KFP v2 YAML or an Argo workflow.")
+    kind = next((text(each, "kind") for each in documents), "")
+    raise NotAPipeline(
+        "it is not an Elyra .pipeline, compiled KFP v2 YAML or an Argo workflow."
+        + (f" Its kind is {quote(kind)}." if kind else "")
+    )
 
 
 def _group(document: object) -> str:

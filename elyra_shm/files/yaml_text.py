@@ -10,6 +10,7 @@ from elyra_shm.errors import printable
 from elyra_shm.files.disk import MAX_DEPTH, BadContent, TooDeep
 
 MAX_VALUES = 2_000_000  # counted with aliases expanded; a step takes about a hundred
+_PASTED = {"\t": "a tab", "\xa0": "a no-break space", "```": "a Markdown fence"}
 
 if TYPE_CHECKING or not yaml.__with_libyaml__:
     from yaml import SafeLoader as _FastestLoader
@@ -33,11 +34,19 @@ def load(text: str) -> list[Any]:
     except BadContent:
         raise
     except yaml.MarkedYAMLError as error:
-        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise _invalid(f"{line}: {error.problem}") from None
+        if not error.problem_mark:
+            raise _invalid(f": {error.problem}") from None
+        number = error.problem_mark.line + 1
+        raise _invalid(f" at line {number}: {error.problem}{_suspect(text, number)}") from None
     except (yaml.YAMLError, ValueError, LookupError, TypeError) as error:
         # The last three are how PyYAML takes a scalar that does not fit its tag.
         raise _invalid(f": {str(error).partition(chr(10))[0]}") from None
+
+
+def _suspect(text: str, number: int) -> str:
+    """Name what pasting may have left on this line or the one before, which YAML does not."""
+    lines = "".join(text.split("\n")[max(number - 2, 0) : number])
+    return next((f" (there is {name})" for mark, name in _PASTED.items() if mark in lines), "")
 
 
 def _invalid(detail: str) -> BadContent:

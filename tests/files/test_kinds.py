@@ -51,6 +51,10 @@ REFUSED = {
     "header only": ("# PIPELINE DEFINITION\n# Name: a", "cut short"),
     "openapi": ("openapi: 3.0.0\ncomponents: {schemas: {}}", "not an Elyra .pipeline"),
     "other workflow": ("apiVersion: example.org/v1\nkind: Workflow", "not an Elyra .pipeline"),
+    "misspelt kind": (ARGO.replace("kind: Workflow", "kind: workflow"), "kind is 'workflow'"),
+    "tab": (ARGO.replace("  entrypoint", "\tentrypoint"), "a tab"),
+    "no-break space": (ARGO.replace("apiVersion: ", "apiVersion:\xa0"), "a no-break space"),
+    "fence": (f"```yaml\n{ARGO}```", "a Markdown fence"),
     "other json": ('{"pipelines": [{"name": "a"}]}', "not an Elyra .pipeline"),
     "platform": (
         SIZED.replace("kubernetes:", "k8s:"),
