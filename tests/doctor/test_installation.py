@@ -1,10 +1,14 @@
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
 from examples.sandbox import add_kfp_runtime
 from tests.support import cli
+from tests.support.jobs import on_a_workbench
+from tests.support.parts import needs_namespaces
 from tests.support.workbench import LOSES_MOUNTS, STOCK
 
 
@@ -69,3 +73,17 @@ def test_a_disabled_labextension_is_only_a_warning(workbench):
     ok, checks = doctor(workbench)
     assert ok is True
     assert checks["labextension"]["status"] == "warning"
+
+
+@pytest.mark.parametrize(
+    ("mebibytes", "status", "words"),
+    [(64, "warning", "run `elyra-shm usage`"), (300, "ok", "300 MiB of the shared /dev/shm")],
+)
+def test_the_room_to_measure_in(mebibytes, status, words):
+    needs_namespaces()
+    quickly = f"import sys; sys.modules['elyra'] = None\n{cli.COMMAND[-1]}"
+    command = [*on_a_workbench(mebibytes), sys.executable, "-c", quickly, "doctor", "--json"]
+    checks = json.loads(subprocess.run(command, capture_output=True).stdout)["checks"]
+    [check] = [each for each in checks if each["name"] == "measuring"]
+    assert check["status"] == status
+    assert words in check["detail"]

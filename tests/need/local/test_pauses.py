@@ -44,6 +44,15 @@ def test_a_later_loader_is_filled_too_though_it_starts_lower(script):
     assert not found["at_least"]
 
 
+def test_a_job_with_no_workers_is_not_paused(script):
+    job = script(
+        "import time\nfrom multiprocessing.shared_memory import SharedMemory\n"
+        "block = SharedMemory(create=True, size=8 << 20)\n"  # starts Python's resource tracker
+        "time.sleep(0.3)\nblock.buf[:] = bytes(8 << 20)\ntime.sleep(0.3)\nblock.unlink()"
+    )
+    assert Measurer(file_job(job)).measure().basis.run.status.paused_seconds == 0
+
+
 def test_a_shell_with_job_control_does_not_see_the_pause(script):
     job = script(loader(8))
     found = report("--", "bash", "-c", f"set -m; {COMMAND[0]} {job}; exit $?")

@@ -79,10 +79,13 @@ def test_what_could_not_be_supplied_is_named_and_no_size_is_lowered(script, path
 def test_for_goes_on_to_the_next_node_and_only_raises(script, path):
     script(loader(8, batches=10**6))
     script("import time\ntime.sleep(300)", "idle.py")
+    script(FILLS, "quick.py")
     nodes = [node("idle", filename="idle.py"), node("a", "2Gi"), node("b", "65Mi")]
+    nodes.append(node("c", "2Gi", filename="quick.py"))  # it may have had half of its input
     jobs = report(save(path, pipeline(*nodes)), "--for", 1.5, "--write")["jobs"]
-    assert [job["outcome"] for job in jobs] == ["stopped"] * 3
-    assert cli.quantities(path) == {"idle": None, "a": "2Gi", "b": "112Mi"}
+    assert [job["outcome"] for job in jobs[:3]] == ["stopped"] * 3
+    assert "the finished output of 'idle'" in jobs[3]["doubts"][-1]
+    assert cli.quantities(path) == {"idle": None, "a": "2Gi", "b": "112Mi", "c": "2Gi"}
 
 
 def test_a_size_below_the_default_is_raised(script, path):
@@ -100,7 +103,7 @@ def test_ram_that_is_too_low_is_told_and_raised_on_request(script, path):
     )
     save(path, pipeline(node("a", memory=1, memory_limit=8), node("b", filename="gone.py")))
     output = cli.ok("measure", path, "--node", "a", "--write")
-    assert "a: not set -> 1280Mi" in output.replace("1.25 GiB (1.34 GB)", "1280Mi")
+    assert "a: not set -> 1.25 GiB" in output
     assert "RAM request of 1 GB is too low" in output
     assert '"memory": 1,' in path.read_text()
     assert "RAM request 1 GB -> 2 GB" in cli.ok("measure", path, "--node", "a", "--write", "--ram")

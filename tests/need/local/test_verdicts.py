@@ -49,7 +49,8 @@ def test_a_job_that_fell_back_to_disk_is_not_ok(script):
 
 
 def test_room_that_is_reserved_and_not_touched_is_advised(script):
-    found = report(script("open('/dev/shm/ring', 'w').truncate(200 << 20)"))
+    files = "truncate -s 200M /dev/shm/ring; echo >/dev/shm/sparse; truncate -s 32T /dev/shm/sparse"
+    found = report("--", "sh", "-c", files)
     assert found["recommended_bytes"] == 320 * MIB
 
 
