@@ -27,13 +27,17 @@ class Symptom:
     remedy: str = ""
     #: The program gave up on /dev/shm and went on more slowly.
     fell_back: bool = False
+    #: Steps that pass print this line too.
+    is_warning: bool = False
     asked_bytes: int | None = None
     #: Whether `asked_bytes` is all that the program wants, and not just one of its allocations.
     asked_in_all: bool = False
 
 
 _FULL = Symptom("out-of-shm", True, "/dev/shm was too small")
-_FELL_BACK = Symptom("out-of-shm", True, "a program gave up on /dev/shm", fell_back=True)
+_FELL_BACK = replace(
+    _FULL, what="/dev/shm was too small for Ray, which used a disk", fell_back=True, is_warning=True
+)
 _KILLED = Symptom("out-of-ram", True, "the step ran out of RAM")
 
 
@@ -45,18 +49,22 @@ def _other(what: str, remedy: str) -> Symptom:
     return Symptom("other", True, what, remedy)
 
 
-_BUS_ERROR = _maybe_full(
+BUS_ERROR = _maybe_full(
     "a process died of a bus error", "A mapped file that was cut short causes one too."
 )
 _NO_SPACE = _maybe_full("some device had no space left", "A full disk gives the same message.")
 _NO_SEGMENT = _maybe_full("a shared memory segment could not be made", "The log omits why.")
-_NEARLY_FULL = _maybe_full("/dev/shm was nearly full", "That alone does not fail a step.")
+_NEARLY_FULL = Symptom("out-of-shm", False, "/dev/shm was nearly full", is_warning=True)
+_HUNG = _maybe_full("the step stood still with /dev/shm nearly full", "It may only be waiting.")
 _TAB_CRASHED = _maybe_full("a tab of Chrome crashed", "A lack of RAM crashes tabs too.")
 _EVICTED = _maybe_full("an emptyDir outgrew its size", "It may be mounted somewhere else.")
 _SIGNAL_9 = Symptom(
     "out-of-ram", False, "a process was killed", "A time-out or a person can kill one too."
 )
-_LOW_RAM = Symptom("out-of-ram", False, "RAM ran short", "That need not be what failed the step.")
+_LOW_RAM = Symptom("out-of-ram", False, "RAM was nearly used up", is_warning=True)
+_NO_RAM = Symptom(
+    "out-of-ram", False, "RAM could not be allocated", "A wrong shape can ask for too much."
+)
 _DISK = _other("a disk is full", "Write less, or mount a larger data volume there.")
 _OPEN_FILES = _other(
     "too many files are open",
@@ -83,6 +91,7 @@ _ENOSPC = "no space left on device"
 _NUMBER = r"\d{1,15}(?:\.\d{1,20})?"
 _ALL = rf"(?P<all>{_NUMBER}) ?(?P<unit>[mg]i?b?)"
 _PART = r"(?P<part>\d{1,15})"
+_STATUS = r"(?:exit ?code|exit status|with code|with status|return ?code)\W+"
 _UNITS = {"": 1, "mi": MIB, "mib": MIB, "gi": GIB, "gib": GIB, "gb": GB}
 
 # Patterns are matched against the line in lower case. The first that matches decides, so the
@@ -92,6 +101,7 @@ _TABLE = (
     (rf"elyra-shm: (?:out-of-shm:|.*refused an allocation).* size to {_ALL}", _FULL),
     (r"elyra-shm: out-of-shm:", _FULL),
     (r"elyra-shm: out-of-ram:", _KILLED),
+    (rf"elyra-shm: .*stood still .* size to {_ALL}", _HUNG),
     (r"elyra-shm: .*nearly full", _NEARLY_FULL),
     (r"elyra-shm: ram is nearly used up", _LOW_RAM),
     # Look-alikes
@@ -137,31 +147,31 @@ _TABLE = (
     (rf"{_ENOSPC}: b?\\?['\"]|(?:/[^\s:]+|['\"]): {_ENOSPC}|disk quota exceeded", _DISK),
     (rf"could not install packages.*{_ENOSPC}", _DISK),  # pip
     # PyTorch and PaddlePaddle add a guess at shared memory to every bus error. R just names it.
-    (r"bus error|sigbus|(?:exit ?code|exit status|with code)\W+(?:135|-7)\b", _BUS_ERROR),
-    (r"insufficient shared (?:memory|storage)|workers are out of shared memory", _BUS_ERROR),
+    (rf"bus error|sigbus|{_STATUS}(?:135|-7)\b", BUS_ERROR),
+    (r"insufficient shared (?:memory|storage)|workers are out of shared memory", BUS_ERROR),
     (_ENOSPC, _NO_SPACE),
     # Chrome
     (r"free space in temporary directory for shared memory files", _NEARLY_FULL),
     (r"because of page crash|tab crashed", _TAB_CRASHED),
     (r"sigkill|signal: killed|(?:^|\d )killed(?:$|  )|kernel died", _SIGNAL_9),
-    (r"(?:exit ?code|exit status|with code)\W+(?:137|-9)\b", _SIGNAL_9),
-    (r"\b(?:_array)?memoryerror(?::|$)|defaultcpuallocator: can't allocate memory", _LOW_RAM),
+    (rf"{_STATUS}(?:137|-9)\b", _SIGNAL_9),
+    (r"\b(?:_array)?memoryerror(?::|$)|defaultcpuallocator: can't allocate memory", _NO_RAM),
 )
 _PATTERNS = tuple((re.compile(pattern), symptom) for pattern, symptom in _TABLE)
 
-# Every line that the table knows has one of these. Looking for them is far quicker than the table.
-_CLUES = (
+#: Every line that the table knows has one of these. Looking for them is far quicker than the table.
+CLUES = (
     "elyra-shm:", "/dev/shm", "</torch_", "shared ", "no space left", "enough space", "quota",
     "emptydir", "ephemeral", "low on resource", "out of memory", "allocate memory", "memoryerror",
     "open files", "ancdata", "shmget", "semget", "_locks_per", "inotify", "bus error", "sigbus",
-    "kill", "crash", "kernel died", "exit", "with code",
+    "kill", "crash", "kernel died", "exit", "with code", "with status", "return",
 )  # fmt: skip
 
 
 def has_clue(text: str) -> bool:
     """Return False for text, of any length, in which no line shows a symptom."""
     lowered = text.lower()
-    return any(clue in lowered for clue in _CLUES)
+    return any(clue in lowered for clue in CLUES)
 
 
 def symptom_of(line: str) -> Symptom | None:
@@ -181,10 +191,3 @@ def _with_amount(symptom: Symptom, groups: dict[str, str]) -> Symptom:
         return symptom
     asked = math.ceil(Decimal(number) * unit)
     return replace(symptom, asked_bytes=asked or None, asked_in_all="all" in groups)
-
-
-def symptoms_in(output: bytes) -> set[str]:
-    """Return "certain" or "possible" for each sign of a full /dev/shm in the output."""
-    found = filter(None, map(symptom_of, output.decode(errors="replace").splitlines()))
-    full = (each for each in found if each.cause == "out-of-shm" and not each.fell_back)
-    return {"certain" if each.certain else "possible" for each in full}

@@ -1,0 +1,138 @@
+"""Lines of logs, worded as the programs word them, with names and numbers of our own."""
+
+from elyra_shm.size import GIB, MIB
+
+ENOSPC = "No space left on device"
+TRITON = "If you are running Triton inside docker, use '--shm-size' flag to control the size."
+RAY_FELL_BACK = (
+    "WARNING: The object store is using /tmp instead of /dev/shm because /dev/shm has only "
+    "67108864 bytes available. This will harm performance! You can increase /dev/shm size by "
+    "passing '--shm-size={}gb' to 'docker run'."
+)
+
+#: A line, and the bytes that it asks for.
+CERTAIN = {
+    "pytorch": (f"unable to allocate shared memory(shm) for file </torch_7_8_0>: {ENOSPC}", None),
+    "pytorch 1.13": (f"RuntimeError: unable to write to file </torch_7_8_0>: {ENOSPC} (28)", None),
+    "pytorch 1.4": ("RuntimeError: unable to write to file </torch_71_82>", None),
+    "nccl 2.9": (f"include/shm.h:28 NCCL WARN Call to posix_fallocate failed : {ENOSPC}", None),
+    "nccl 2.18": ("NCCL WARN Error: failed to extend /dev/shm/nccl-aB to 9637892 bytes", 9637892),
+    "nccl 2.27": (
+        "NCCL WARN Error while creating shared memory segment /dev/shm/nccl-aB (size 9637888), "
+        f"error: {ENOSPC} (28)",
+        9637888,
+    ),
+    "ray": (
+        "ValueError: The configured object store size (12.5 GB) exceeds /dev/shm size (0.06 GB).",
+        12_500_000_000,
+    ),
+    "raylet": (
+        "System memory request exceeds memory available in /dev/shm. The request is for "
+        "3000000000 bytes, and the amount available is 60397977 bytes.",
+        3_000_000_000,
+    ),
+    "ray on disk": (RAY_FELL_BACK.format("2.50"), 5 * GIB // 2),
+    "ray 1.1 on disk": (RAY_FELL_BACK.format("X"), None),
+    "vllm": ("Insufficient space in /dev/shm: 160 MiB required, 64 MiB free.", 160 * MIB),
+    "triton at start": (
+        "UNAVAILABLE: Internal: Unable to initialize shared memory key 'region_3' to requested "
+        f"size (67108864 bytes). {TRITON} Error: {ENOSPC}",
+        64 * MIB,
+    ),
+    "triton growing": (
+        f"Failed to increase the shared memory pool size to 1048576 bytes. {TRITON} {ENOSPC}",
+        MIB,
+    ),
+    "triton 2.9": ("Failed to initialize the model m_0 because it run out of shared memory.", None),
+    "ucx": (
+        "mm_posix.c:206  UCX  ERROR Not enough memory to write total of 4292720 bytes. Please "
+        "check that /dev/shm or the directory you specified has more available memory.",
+        4292720,
+    ),
+    "open mpi": ("It appears as if there is not enough space for /dev/shm/sm_segment.0 (the", None),
+    "postgres": (
+        f'ERROR:  could not resize shared memory segment "/PostgreSQL.1" to 8388 bytes: {ENOSPC}',
+        8388,
+    ),
+    "chrome": (f"Creating shared memory in /dev/shm/.org.chromium.a failed: {ENOSPC} (28)", None),
+    "multiprocessing": (f"OSError: [Errno 28] {ENOSPC}: '/psm_1f2e'", None),
+    "a file": (f"OSError: [Errno 28] {ENOSPC}: '/dev/shm/cache'", None),
+    "a tool": (f"dd: error writing '/dev/shm/fill': {ENOSPC}", None),
+    "kubelet": ('Message: Usage of EmptyDir volume "elyra-shm" exceeds the limit "1G".', None),
+    "watcher": (
+        "elyra-shm: /dev/shm refused an allocation of 74 MiB, with a peak of 74 MiB of 128 MiB. "
+        "Raise the step's Shared Memory Size to 256Mi or more.",
+        256 * MIB,
+    ),
+}
+LIKELY = [
+    "ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient "
+    "shared memory (shm).",
+    "RuntimeError: DataLoader worker (pid 9) is killed by signal: Bus error.",
+    "ERROR: Unexpected BUS error encountered in DataLoader worker.",  # PaddlePaddle
+    "It may be caused by insufficient shared storage space.",
+    "NCCL WARN Error while creating shared memory segment /dev/shm/nccl-aB (size 9637888)",
+    " *** caught bus error ***",  # R
+    "Fatal Python error: Bus error",
+    "Command '['python3', 'train.py']' died with <Signals.SIGBUS: 7>.",
+    "      Exit Code:    135",
+    "[E 10:02:11.512] Return code: -7",
+    "Bash exited with code '135'.",
+    f"OSError: [Errno 28] {ENOSPC}",
+    f"/app/train.py:12 ERROR {ENOSPC}",
+    "unknown error: session deleted because of page crash",
+    "Less than 64MB of free space in temporary directory for shared memory files: 12",
+    'Usage of EmptyDir volume "cache" exceeds the limit "1Gi".',
+    "elyra-shm: the step has stood still for 30 s with /dev/shm nearly full: 120 MiB of 128 MiB. "
+    "If it has hung, stop it, and raise its Shared Memory Size to 256Mi or more.",
+    "elyra-shm: /dev/shm is nearly full: 120 MiB of 128 MiB.",
+]
+KILLED = [
+    "      Reason:       OOMKilled",
+    "Memory cgroup out of memory: Killed process 71 (python3)",
+    "The node was low on resource: memory.",
+    "ray.exceptions.OutOfMemoryError: Task was killed due to the node running low on memory.",
+    "elyra-shm: out-of-ram: /dev/shm peaked at 74 MiB of 128 MiB, RAM at 1 GiB of 1 GiB.",
+]
+MAYBE_KILLED = [
+    "Killed",
+    "run.sh: line 3:    71 Killed                  python3 train.py",
+    "RuntimeError: DataLoader worker (pid 9) is killed by signal: Killed.",
+    "      Exit Code:    137",
+    "nbclient.exceptions.DeadKernelError: Kernel died",
+    "MemoryError",
+    "elyra-shm: RAM is nearly used up: 950 MiB of 1 GiB, shared memory included.",
+]
+LOOK_ALIKES = [
+    (f"OSError: [Errno 28] {ENOSPC}: '/tmp/model.pt'", "disk"),
+    (f"OSError: [Errno 28] {ENOSPC}: 'model.pt'", "disk"),
+    ("write /var/lib/data/x: no space left on device", "disk"),
+    (f'ERROR:  could not extend file "base/1/2": {ENOSPC}', "disk"),
+    (f"ERROR: Could not install packages due to an OSError: [Errno 28] {ENOSPC}", "disk"),
+    ("It appears as if there is not enough space for /tmp/ompi.1/pool (the shared-", "disk"),
+    ("The node was low on resource: ephemeral-storage.", "disk"),
+    ("OSError: [Errno 122] Disk quota exceeded", "disk"),
+    ("unable to allocate shared memory(shm) for file </torch_1>: Too many open files", "are open"),
+    ("RuntimeError: received 0 items of ancdata", "are open"),
+    (f"FATAL:  could not create shared memory segment: {ENOSPC}", "System V"),
+    ("DETAIL:  Failed system call was semget(5432, 17, 03600).", "System V"),
+    (f"UCX  ERROR shmget(size=4263936 flags=0x7b0) for mm_recv_desc failed: {ENOSPC}", "System V"),
+    ("OutOfResources: out of resource: shared memory, Required: 147456, Hardware", "GPU kernel"),
+    ("ptxas error: Entry function 'k' uses too much shared data (0xc004 bytes)", "GPU kernel"),
+    ("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB", "GPU ran out"),
+    ("ERROR:  out of shared memory", "lock table"),
+    ('HINT:  You might need to increase "max_locks_per_transaction".', "lock table"),
+    ("unable to mmap 280 bytes from file </torch_5_1>: Cannot allocate memory (12)", "map"),
+    ("OSError: [Errno 28] inotify watch limit reached", "inotify"),
+]
+HARMLESS = [
+    "NCCL INFO Channel 00 : 0[1000] -> 1[2000] via direct shared memory",
+    "NCCL WARN Error while creating shared memory segment /dev/shm/n (size 9), error: File exists",
+    "RuntimeError: unable to write to file </torch_7_8_0>: Permission denied (13)",
+    "No available shared memory broadcast block found in 60 seconds.",
+    '"OOMKilled": false,',
+    "      Exit Code:    1350",
+    "except MemoryError as error:",
+    "shm              64M     0   64M   0% /dev/shm",
+    "elyra-shm: ok: /dev/shm peaked at 74 MiB of 128 MiB, RAM at 410 MiB.",
+]
