@@ -1,12 +1,24 @@
-"""The versions of packages beside us, read without importing them."""
+"""What is installed: our schemas, and the versions of packages beside us."""
 
+import json
 import re
 from importlib import metadata
+from pathlib import Path
+from typing import Any
 
 _EMPTY_DIR_SINCE = (1, 3)
 
 
+def schema(name: str) -> dict[str, Any]:
+    """Return the JSON schema in schemas/NAME.json."""
+    package = Path(__file__).parent
+    # A wheel has schemas/ inside the package; a checkout has it alongside.
+    home = package if (package / "schemas").is_dir() else package.parent
+    return dict(json.loads((home / "schemas" / f"{name}.json").read_bytes()))
+
+
 def installed_version(distribution: str) -> str | None:
+    """Return a package's version without importing it."""
     try:
         return metadata.version(distribution)
     except metadata.PackageNotFoundError:

@@ -38,6 +38,14 @@ class _Switch(Bool):  # type: ignore[type-arg]
         return switch
 
 
+class _Watch(TraitType):  # type: ignore[type-arg]
+    def validate(self, obj: object, value: object) -> str:
+        word = str(value).strip().lower()
+        if word not in ("sized", "all", "off"):
+            raise TraitError(f"{quote(value)} is not one of sized, all and off.")
+        return word
+
+
 class SharedMemory(HasTraits):
     """What an admin decides for every pipeline of a site."""
 
@@ -52,6 +60,9 @@ class SharedMemory(HasTraits):
     )
     enabled = _Switch(True, help="False emits no mounts, for clusters that inject their own.").tag(
         config=True, env="ELYRA_SHM_ENABLED"
+    )
+    watch = _Watch("sized", help="Which steps report what they used: sized, all or off.").tag(
+        config=True, env="ELYRA_SHM_WATCH"
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from elyra_shm.host.export import Export, current_export, exporting
 from elyra_shm.host.operations import drop_stored_sizes
+from elyra_shm.host.watching import watch_airflow_tasks
 from elyra_shm.step import SHM_PATH, Mount
 
 Stock = Callable[..., Any]
@@ -35,7 +36,7 @@ def create_pipeline_file(
 def tasks_with_mounts(
     processor: Any, stock: Stock, /, pipeline: Any, *args: Any, **kwargs: Any
 ) -> Any:
-    """Return the tasks that Elyra hands its template, each with its mount."""
+    """Return the tasks that Elyra hands its template, each with its mount and its watcher."""
     drop_stored_sizes(pipeline)
     tasks = stock(processor, pipeline, *args, **kwargs)
     export = current_export.get()
@@ -44,6 +45,7 @@ def tasks_with_mounts(
             task["elyra_props"] = task["elyra_props"] | {_MOUNT: mount}
             if not task["is_generic_operator"]:
                 task["imports"].append("from kubernetes.client import models as k8s")
+    watch_airflow_tasks(tasks)
     return tasks
 
 

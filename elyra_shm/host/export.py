@@ -10,7 +10,7 @@ from typing import Any
 
 from elyra_shm.errors import UserError, quote
 from elyra_shm.files.writing import write_atomically
-from elyra_shm.host.operations import mounts_of
+from elyra_shm.host.operations import mounts_of, watched_of
 from elyra_shm.host.versions import current_host
 from elyra_shm.step import Mount
 
@@ -23,6 +23,8 @@ class Export:
     pipeline: Any
     #: By operation id.
     mounts: dict[str, Mount]
+    #: The ids of the operations that are to report what they use.
+    watched: list[str]
     #: A temporary folder that no other export shares.
     folder: Path
     #: Whether the output is code that people will read.
@@ -72,7 +74,8 @@ def exporting(pipeline: Any, *, is_python: bool = False) -> Iterator[Export]:
     """Start an export. Errors in the pipeline's sizes are raised now, before any upload."""
     mounts = mounts_of(pipeline)
     with tempfile.TemporaryDirectory(prefix="elyra-shm-") as folder:
-        token = current_export.set(export := Export(pipeline, mounts, Path(folder), is_python))
+        export = Export(pipeline, mounts, watched_of(pipeline, mounts), Path(folder), is_python)
+        token = current_export.set(export)
         try:
             yield export
         finally:

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
-from elyra_shm.host import airflow, export, forms, guard, kfp, speed, validation
+from elyra_shm.host import airflow, export, forms, guard, kfp, speed, validation, watching
 from elyra_shm.host.patching import Patch
 from elyra_shm.host.versions import current_host, installation_problem
 
 _log = logging.getLogger("elyra_shm")
+_UNWATCHED = "Steps will get their shared memory, but will not report its use"
 
 
 def kfp_processor(**options: object) -> None:
@@ -80,12 +81,26 @@ PATCHES = {
             forms.defaults_form,
         ),
         Patch("util.archive", "create_project_temp_dir", export.archive_folder, optional=True),
+        Patch(
+            "pipeline.processor",
+            "RuntimePipelineProcessor._generate_dependency_archive",
+            watching.archive,
+            optional=True,
+            warning=_UNWATCHED,
+        ),
     ),
     "kfp": (
         Patch("kfp", "KfpPipelineProcessor.export", kfp.export),
         Patch("kfp", "KfpPipelineProcessor.process", kfp.submit),
         Patch("kfp", "KfpPipelineProcessor._generate_pipeline_dsl", kfp.generate),
         Patch("kfp", "KfpPipelineProcessor._compile_pipeline_dsl", kfp.compile_to_file),
+        Patch(
+            "kfp",
+            "KfpPipelineProcessor._generate_workflow_tasks",
+            watching.kfp_tasks,
+            optional=True,
+            warning=_UNWATCHED,
+        ),
         Patch("kfp", "fix_code", speed.fix_code, optional=True),
     ),
     "airflow": (
@@ -116,6 +131,9 @@ def _attach(group: str) -> str | None:
     for patch in () if missing and is_processor else fitting:
         patch.apply()
     if not missing:
+        for patch in PATCHES[group]:
+            if patch.warning and patch not in fitting:
+                _log.warning("%s: %s has no %s as we know it.", patch.warning, host, patch.name)
         return None
     problem = f"elyra-shm cannot attach to {host}, which has no {missing[0]} as we know it."
     _log.warning("Pipelines with a shared memory size will be refused: %s", problem)

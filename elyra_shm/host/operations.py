@@ -1,10 +1,14 @@
-"""The mounts of a pipeline that Elyra has parsed."""
+"""The mounts of a pipeline that Elyra has parsed, and which of its steps are watched."""
 
 import json
+import logging
 from typing import Any
 
+from elyra_shm.errors import quote
 from elyra_shm.files.nodes import KEY, Node, is_component_input, step_of
 from elyra_shm.findings import check, errors_of
+from elyra_shm.host.versions import current_host
+from elyra_shm.need.cluster.delivery import is_watched, would_upload_watcher
 from elyra_shm.settings import InvalidSetting, load_settings
 from elyra_shm.step import Mount, resolve
 
@@ -28,6 +32,26 @@ def mounts_of(pipeline: Any, problem: str | None = None) -> dict[str, Mount]:
         raise RuntimeError("\n".join(errors))
     mounts = {key: resolve(step, settings).mount for key, step in steps.items()}
     return {key: mount for key, mount in mounts.items() if mount}
+
+
+def watched_of(pipeline: Any, mounts: dict[str, Mount]) -> list[str]:
+    """Return the ids of the script and notebook operations that get the watcher."""
+    try:
+        settings = load_settings()
+    except InvalidSetting:  # so nothing has a size, and it goes on as under stock Elyra
+        return []
+    if current_host().uses_kfp_v1:
+        return []
+    watched = []
+    for key, operation in pipeline.operations.items():
+        if not operation.is_generic or not is_watched(mounts.get(key), settings):
+            continue
+        if would_upload_watcher(operation.outputs, key):
+            why = "%s will not report its use, as its output files would take in the watcher."
+            logging.getLogger("elyra_shm").warning(why, quote(operation.name))
+        else:
+            watched.append(key)
+    return watched
 
 
 def drop_stored_sizes(pipeline: Any) -> None:

@@ -20,6 +20,8 @@ class Patch:
     replacement: Any
     #: Whether sizes get through without it.
     optional: bool = False
+    #: What users lose if an optional one does not fit.
+    warning: str = ""
 
     def fits(self) -> bool:
         """Whether Elyra has the name, with the parameters that the replacement expects."""

@@ -13,6 +13,7 @@ def _load_jupyter_server_extension(server: Any) -> None:
     from elyra_shm.server.check import CheckHandler
     from elyra_shm.server.handler import Shared
     from elyra_shm.server.measure import MeasurementHandler, StartHandler
+    from elyra_shm.server.usage import UsageHandler
 
     base = url_path_join(server.web_app.settings["base_url"], "elyra-shm")
     shared = {"shared": Shared()}
@@ -20,5 +21,6 @@ def _load_jupyter_server_extension(server: Any) -> None:
         (f"{base}/check", CheckHandler),
         (f"{base}/measurements", StartHandler),
         (f"{base}/measurements/([0-9a-f]+)", MeasurementHandler),
+        (f"{base}/usage", UsageHandler),
     ]
     server.web_app.add_handlers(".*$", [(*route, shared) for route in routes])

@@ -347,14 +347,16 @@ class Reporter:
     def __init__(self, step: dict[str, str]) -> None:
         started = time.time()
         self._step = step
+        run = os.environ.get("ELYRA_RUN_NAME", "unknown")[:200]
+        attempt = (os.environ.get("KFP_POD_NAME") or os.uname().nodename)[:200]
         self._names = {
             "format": FORMAT,
             "version": VERSION,
-            "run": os.environ.get("ELYRA_RUN_NAME", "unknown")[:200],
-            "attempt": (os.environ.get("KFP_POD_NAME") or os.uname().nodename)[:200],
+            "run": run,
+            "attempt": attempt,
             "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(started)),
         }
-        self._key = report_key(step["folder"], started, self._names["run"], self._names["attempt"])
+        self._key = report_key(step["folder"], started, run, attempt)
         self._latest: dict[str, Any] = {}
         self._due = threading.Event()
         self._problem: str | None = "no answer"

@@ -1,0 +1,70 @@
+"""Giving script and notebook steps the watcher: in their archives, and in their commands."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from elyra_shm.errors import quote
+from elyra_shm.host.export import current_export
+from elyra_shm.host.versions import current_host
+from elyra_shm.need.cluster.delivery import add_watcher, watched_command, watched_component
+from elyra_shm.need.cluster.reports import reports_folder
+
+Stock = Callable[..., Any]
+
+_log = logging.getLogger("elyra_shm")
+
+
+def archive(processor: Any, stock: Stock, /, operation: Any) -> Any:
+    """Return the archive of a node's files, with the watcher if the node is watched."""
+    path, export = stock(processor, operation), current_export.get()
+    if export and operation.id in export.watched:
+        pipeline = export.pipeline
+        runtime = processor._get_metadata_configuration("runtimes", pipeline.runtime_config)
+        prefix = pipeline.pipeline_properties.get("cos_object_prefix")
+        add_watcher(
+            Path(path),
+            operation.id,
+            endpoint=runtime.metadata["cos_endpoint"],
+            bucket=runtime.metadata["cos_bucket"],
+            folder=reports_folder(prefix, pipeline.source or pipeline.name, operation.id),
+        )
+    return path
+
+
+def kfp_tasks(processor: Any, stock: Stock, /, *args: Any, **kwargs: Any) -> Any:
+    """Return the tasks that Elyra hands its KFP template, with the watcher in their scripts."""
+    tasks = stock(processor, *args, **kwargs)
+    for task in _rewritten(tasks, "component_definition", watched_component):
+        definition = task["component_definition"].encode()
+        task["component_definition_hash"] = hashlib.sha256(definition).hexdigest()
+    return tasks
+
+
+def watch_airflow_tasks(tasks: dict[str, Any]) -> None:
+    """Give the watched ones of the tasks for Elyra's Airflow template their new command."""
+    _rewritten(tasks, "argument_list", watched_command)
+
+
+def _rewritten(
+    tasks: dict[str, Any], field: str, rewrite: Callable[[str, str], str | None]
+) -> list[Any]:
+    """Rewrite a field of each watched task and return those, with a warning for the others."""
+    export, done, unknown = current_export.get(), [], []
+    for key in export.watched if export else ():
+        stock = tasks.get(key, {}).get(field)
+        if isinstance(stock, str) and (watched := rewrite(stock, key)):
+            tasks[key][field] = watched
+            done.append(tasks[key])
+        elif export:
+            unknown.append(quote(export.pipeline.operations[key].name))
+    if unknown:
+        _log.warning(
+            "%s will get any shared memory that is set, but will not report its use: "
+            "%s writes a command that elyra-shm does not know.",
+            ", ".join(unknown),
+            current_host(),
+        )
+    return done
