@@ -1,9 +1,8 @@
 """Our field in the forms that Elyra serves to the editor."""
 
-import json
 from collections.abc import Callable
-from pathlib import Path
 
+from elyra_shm import installed
 from elyra_shm.files.nodes import KEY
 from elyra_shm.files.shapes import Json
 
@@ -27,7 +26,9 @@ def _with_field(schema: Json, section: str) -> Json:
     group = schema["properties"][section]
     if KEY not in group["properties"]:  # or it is a custom component's own input
         fields = list(group["properties"].items())
-        fields.insert(_position(schema, [name for name, _ in fields]), (KEY, _field()))
+        fields.insert(
+            _position(schema, [name for name, _ in fields]), (KEY, installed.schema("property"))
+        )
         group["properties"] = dict(fields)
     return schema
 
@@ -37,11 +38,3 @@ def _position(schema: Json, names: list[str]) -> int:
     is_custom = "component_source" in schema["properties"]
     anchors = _OTHER_ANCHORS if is_custom else _GENERIC_ANCHORS + _OTHER_ANCHORS
     return next((names.index(anchor) + 1 for anchor in anchors if anchor in names), len(names))
-
-
-def _field() -> Json:
-    package = Path(__file__).parents[1]
-    # A wheel has schemas/ inside the package; a checkout has it alongside.
-    home = package if (package / "schemas").is_dir() else package.parent
-    field: Json = json.loads((home / "schemas" / "property.json").read_bytes())
-    return field

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from jupyter_server.base.handlers import APIHandler
 from tornado import web
@@ -16,6 +16,7 @@ from elyra_shm.files import json_text
 from elyra_shm.files.disk import BadContent
 from elyra_shm.files.nodes import has_pipelines
 from elyra_shm.files.shapes import Json, dig, text
+from elyra_shm.server.measurements import Measurements
 
 MAX_REQUEST_BYTES = 16 * 2**20  # a node takes about 2 kB
 
@@ -26,7 +27,7 @@ class Shared:
 
     #: Not the server's own threads, which exports that wait for S3 can use up.
     threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(2))
-    measurements: dict[str, Any] = field(default_factory=dict)
+    measurements: Measurements = field(default_factory=Measurements)
 
 
 @web.stream_request_body
