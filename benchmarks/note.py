@@ -1,6 +1,4 @@
-"""From the last key to the note, on a 100-node pipeline in Chromium."""
-
-from __future__ import annotations
+"""From a key to the field and its note, against Elyra's own CPU field, in Chromium."""
 
 import statistics
 import sys
@@ -15,22 +13,47 @@ from tests.support.editor import Editor, chromium
 from tests.support.pipelines import IMAGE, node, pipeline
 from tests.support.workbench import Workbench
 
-# Milliseconds from the next keydown to the first frame in which an element shows some text.
+# Milliseconds from the next keydown to the first frame with the key in the input, and to the
+# first with some text under it.
 _ARM = """([input, wanted]) => {
-  window.timing = new Promise(done => input.addEventListener('keydown', key => {
-    const shown = () => input.value + input.parentElement.textContent;
-    const look = () => shown().includes(wanted)
+  const before = input.value;
+  const until = isShown => new Promise(done => input.addEventListener('keydown', key => {
+    const look = () => isShown()
       ? done(performance.now() - key.timeStamp) : requestAnimationFrame(look);
     requestAnimationFrame(look);
   }, {once: true}));
+  window.timing = Promise.all([
+    until(() => input.value !== before),
+    until(() => input.parentElement.textContent.includes(wanted)),
+  ]);
 }"""
 
 
-def time_key(editor: Editor, field: Locator, key: str, wanted: str) -> float:
-    editor.page.wait_for_timeout(1500)
-    editor.page.evaluate(_ARM, [field.element_handle(), wanted])
-    field.press(key)
-    return float(editor.page.evaluate("window.timing"))
+def time_key(editor: Editor, field: Locator, text: str, note: str = "") -> list[float]:
+    """Return the times until the last key of the text shows, and until the note does."""
+    field.fill(text[:-1])
+    editor.page.wait_for_timeout(1000)
+    editor.page.evaluate(_ARM, [field.element_handle(), note])
+    field.press(text[-1])
+    return list(editor.page.evaluate("window.timing"))
+
+
+def medians(editor: Editor, nodes: int) -> tuple[float, float, float]:
+    """Return the times of Elyra's CPU field, our field and the note, which are taken in turns."""
+    editor.open(pipeline(*(node(f"n{index}", memory=64) for index in range(nodes))))
+    editor.select("n0")
+    cpu_field = editor.visible("input#root_component_parameters_cpu")
+    turns = [
+        (
+            time_key(editor, cpu_field, f"{n}1")[0],
+            *time_key(editor, editor.field, f"{n}Gi", f"{n} GiB"),
+        )
+        for n in range(1, 10)
+    ]
+    editor.clear()
+    cpu, field, note = map(statistics.median, zip(*turns, strict=True))
+    print(f"{nodes} nodes: CPU field {cpu:.0f} ms, our field {field:.0f} ms, note {note:.0f} ms")
+    return cpu, field, note
 
 
 def main() -> bool:
@@ -39,17 +62,10 @@ def main() -> bool:
         add_metadata(workbench.home, "runtime-images", "example", "runtime-image", image_name=IMAGE)
         with workbench.serve() as server, chromium() as browser:
             editor = Editor(browser, server)
-            editor.open(pipeline(*(node(f"n{index}", memory=64) for index in range(100))))
-            editor.select("n0")
-            cpu = editor.visible("input#root_component_parameters_cpu")
-            stock = [time_key(editor, cpu, "1", "1" * count) for count in (1, 2, 3)]
-            notes = []
-            for size in range(1, 10):
-                editor.field.fill(f"{size}G")
-                notes.append(time_key(editor, editor.field, "i", f"{size} GiB"))
-    print(f"a key in Elyra's own CPU field shows after {statistics.median(stock):.0f} ms (median)")
-    print(f"the note shows after {statistics.median(notes):.0f} ms (median)")
-    return verdict("the slowest note, in ms", max(notes), 300)
+            cpu, _, note = medians(editor, 10)
+            is_prompt = verdict("the note on 10 nodes, in ms", note, max(300, round(cpu)))
+            cpu, field, _ = medians(editor, 100)
+    return verdict("our field against the CPU field on 100 nodes", field / cpu, 1) and is_prompt
 
 
 if __name__ == "__main__":

@@ -1,38 +1,40 @@
 /** The server's latest report on a pipeline that keeps changing. */
 import { Signal } from '@lumino/signaling';
 
+import { PipelineDocument } from './pipeline';
 import { ask, Report } from './server';
 
-const TYPING_PAUSE_MS = 30;
+export interface Question {
+  path: string;
+  pipeline: PipelineDocument;
+  /** Absent for the runtime that the pipeline is made for. */
+  runtime?: 'local';
+}
 
 export class Checker {
   readonly changed = new Signal<this, void>(this);
-  result: Report | Error | null = null;
+  /** The last report that came, and why the latest check gave none, if it failed. */
+  report: Report | null = null;
+  error: Error | null = null;
 
   private latest = 0;
 
-  constructor(private readonly read: () => { path: string; pipeline: unknown }) {}
+  constructor(private readonly read: () => Question) {}
 
-  readonly refresh = (): void => {
+  /** Ask at once, so that the server works while Elyra redraws its canvas. */
+  readonly refresh = async (): Promise<void> => {
     const ticket = ++this.latest;
-    window.setTimeout(() => void this.check(ticket), TYPING_PAUSE_MS);
-  };
-
-  private async check(ticket: number): Promise<void> {
-    if (ticket !== this.latest) {
-      return;
-    }
-    let request;
+    let question;
     try {
-      request = this.read();
+      question = this.read();
     } catch {
       return; // still empty, closed since, or not JSON, which Elyra reports
     }
-    const result = await ask<Report>('POST', 'check', request);
+    const reply = await ask<Report>('POST', 'check', question);
     // A reply to an older state must not replace that to a newer one.
     if (ticket === this.latest) {
-      this.result = result;
+      [this.report, this.error] = reply instanceof Error ? [this.report, reply] : [reply, null];
       this.changed.emit();
     }
-  }
+  };
 }

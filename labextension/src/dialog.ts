@@ -6,7 +6,7 @@ import { dialogResources, KEY } from './elyra-dom';
 import { showNote } from './note';
 
 // Elyra sends inputs that it does not know as NAME=value; elyra_shm/host/validation.py reads it.
-const INPUT_NAME = 'ELYRA_SHM_SIZE';
+export const INPUT_NAME = 'ELYRA_SHM_SIZE';
 
 export function extendRunDialog(form: HTMLFormElement, resources: Element, path: string): void {
   const input = Object.assign(document.createElement('input'), {
@@ -35,13 +35,16 @@ export function extendRunDialog(form: HTMLFormElement, resources: Element, path:
     return { path, pipeline: { pipelines: [{ nodes }] } };
   });
   checker.changed.connect(() => {
-    const { result } = checker;
-    showNote(holder, input, result, (report) => report.steps[0]);
-    const findings = result instanceof Error ? [] : (result?.steps[0]?.findings ?? []);
+    const step = checker.report?.steps[0];
+    showNote(input, { step, error: checker.error });
+    const findings = (!checker.error && step?.findings) || [];
     input.setCustomValidity(findings.find((each) => each.severity === 'error')?.message ?? '');
     // On input, JupyterLab's dialog disables OK if anything in it is invalid.
     form.parentElement?.dispatchEvent(new Event('input', { bubbles: true }));
+    if (document.activeElement === input) {
+      holder.scrollIntoView({ block: 'nearest' }); // the note grows past the dialog's lower edge
+    }
   });
   form.addEventListener('input', checker.refresh);
-  checker.refresh();
+  void checker.refresh();
 }

@@ -1,68 +1,161 @@
-/** One open pipeline editor: keeps the notes under its fields true. */
-import { DocumentRegistry, IDocumentWidget } from '@jupyterlab/docregistry';
+/** One view of a pipeline: keeps its form, its note and its unsaved mark true. */
+import type { JupyterFrontEnd } from '@jupyterlab/application';
+import type { DocumentRegistry, IDocumentWidget } from '@jupyterlab/docregistry';
+import { Debouncer, Poll } from '@lumino/polling';
+import { Signal } from '@lumino/signaling';
 
-import { Checker } from './checker';
-import { Field, fieldsIn, watchEditor } from './elyra-dom';
+import { Checker, Question } from './checker';
+import { disarmEnter, fieldIn, selectedNode, watchEditor } from './elyra-dom';
+import { LastRuns } from './last-runs';
+import { measure } from './measuring';
 import { showNote } from './note';
-import { PipelineDocument, setSize } from './pipeline';
-import { enter, Typing } from './typing';
+import { change, isEdit } from './pipeline';
+import { Changes, Step } from './server';
+
+const PROGRESS_MS = 700;
+const AFTER_REDRAW_MS = 50;
 
 export class Editor {
-  readonly checker = new Checker(() => this.request());
+  /** Emits when anything that the overview shows has changed. */
+  readonly changed = new Signal<this, void>(this);
+  readonly checker = new Checker(() => this.question());
+  readonly lastRuns = new LastRuns(this.checker, () => this.question());
+  readonly shell: JupyterFrontEnd.IShell;
+  readonly context: DocumentRegistry.Context;
+  selectedId: string | undefined;
 
-  private readonly typing: Typing;
+  private ranLocally = false;
+  private text = '';
+  private lastInput: Event | undefined;
   private readonly stopWatching: () => void;
+  private readonly progress = new Poll({
+    auto: false,
+    factory: this.checker.refresh,
+    frequency: { interval: PROGRESS_MS },
+  });
+  // Elyra draws a node's form before it loads a changed pipeline, so it takes a second drawing.
+  private readonly redrawForm = new Debouncer(() => this.widget.content.update(), AFTER_REDRAW_MS);
 
   constructor(
+    app: JupyterFrontEnd,
     readonly widget: IDocumentWidget,
-    private readonly context: DocumentRegistry.Context,
+    readonly showOverview: () => void,
   ) {
-    this.typing = new Typing(widget.node, this.fields, this.checker.refresh);
-    this.stopWatching = watchEditor(widget.node, this.showNotes);
-    this.checker.changed.connect(this.showNotes);
-    context.model.contentChanged.connect(this.checker.refresh);
-    // The nodes' scripts may have changed while the user was elsewhere.
+    this.shell = app.shell;
+    this.context = widget.context;
+    disarmEnter(widget.node);
+    this.stopWatching = watchEditor(widget.node, () => this.onPageChanged());
+    this.checker.changed.connect(this.onCheck, this);
+    this.lastRuns.changed.connect(this.show, this);
+    this.context.model.stateChanged.connect(() => this.changed.emit(), this);
+    widget.node.addEventListener('input', (event) => (this.lastInput = event), { capture: true });
+    // Hints depend on the nodes' files, which are saved in JupyterLab or changed outside it.
+    app.serviceManager.contents.fileChanged.connect(this.checker.refresh, this);
     widget.node.addEventListener('focusin', this.checker.refresh);
-    void context.ready.then(this.checker.refresh);
+    void this.context.ready.then(() => {
+      this.text = this.context.model.toString();
+      this.context.model.contentChanged.connect(this.onContentChanged, this);
+      void this.checker.refresh();
+    });
   }
 
   /** The pipeline as it is now, saved or not. */
-  request(): { path: string; pipeline: PipelineDocument } {
-    const pipeline = JSON.parse(this.context.model.toString()) as PipelineDocument;
-    const { held } = this.typing;
-    if (held?.nodeId !== undefined) {
-      setSize(pipeline, held.nodeId, held.text);
-    }
-    return { path: this.context.localPath, pipeline };
+  question(): Question {
+    const pipeline = JSON.parse(this.context.model.toString());
+    return {
+      path: this.context.localPath,
+      pipeline,
+      runtime: this.ranLocally ? 'local' : undefined,
+    };
   }
 
-  /** Store a node's size, as an unsaved edit. */
-  apply(nodeId: string, size: string): void {
-    const field = this.fields().find((each) => each.nodeId === nodeId);
-    if (field) {
-      // An open form does not follow the document, and its next edit would undo ours.
-      enter(field.input, size);
-    } else {
-      const { pipeline } = this.request();
-      setSize(pipeline, nodeId, size);
-      this.context.model.fromString(JSON.stringify(pipeline, null, 2));
-    }
-    this.context.model.dirty = true;
+  /** From now on, speak of this runtime configuration; null is a run on this machine. */
+  ranOn(runtime: string | null): void {
+    this.ranLocally = runtime === null;
+    this.lastRuns.runtime = runtime ?? this.lastRuns.runtime;
+    void this.checker.refresh();
+  }
+
+  /** Change nodes, or the default for a null id, as one unsaved edit. */
+  apply(...edits: [string | null, Changes][]): void {
+    const { pipeline } = this.question();
+    edits.forEach(([nodeId, changes]) => change(pipeline, nodeId, changes));
+    this.context.model.fromString(JSON.stringify(pipeline, null, 2));
+  }
+
+  get isMeasuring(): boolean {
+    return !!this.checker.report?.steps.some((step) => step.measurement?.running);
   }
 
   dispose(): void {
-    this.typing.dispose();
     this.stopWatching();
-    this.context.model.contentChanged.disconnect(this.checker.refresh);
+    [this.lastRuns, this.progress, this.redrawForm].forEach((each) => each.dispose());
+    Signal.clearData(this);
   }
 
-  private readonly fields = (): Field[] => fieldsIn(this.widget.node);
-
-  private readonly showNotes = (): void => {
-    for (const { input, holder, nodeId } of this.fields()) {
-      showNote(holder, input, this.checker.result, (report) =>
-        nodeId === null ? report.default : report.steps.find((step) => step.id === nodeId),
-      );
+  private onContentChanged(model: DocumentRegistry.IModel): void {
+    const before = this.text;
+    this.text = model.toString();
+    void this.checker.refresh();
+    // From JupyterLab 4.6 on, an editor must say so itself, and Elyra 4.1's does not.
+    model.dirty ||= isEdit(before, this.text);
+    const isTypedHere = this.lastInput && this.lastInput.eventPhase !== Event.NONE;
+    if (!isTypedHere && fieldIn(this.widget.node)) {
+      this.redrawForm.invoke().catch(() => undefined); // rejects if disposed meanwhile
     }
-  };
+  }
+
+  private onCheck({ report, error }: Checker): void {
+    const isRunning = this.isMeasuring || report?.other_measurements.length;
+    void (isRunning ? this.progress.start() : this.progress.stop());
+    this.show();
+    if (report && !error) {
+      this.respell([[null, report.default], ...report.steps.map((s): [string, Step] => [s.id, s])]);
+    }
+  }
+
+  /** Store as text each size that the field would show wrongly. The meaning stays: no edit. */
+  private respell(steps: [string | null, Step][]): void {
+    const edits = steps
+      .filter(([, step]) => step.field_text !== null)
+      .map(([id, step]): [string | null, Changes] => [id, { size: step.field_text }]);
+    if (edits.length) {
+      const { dirty } = this.context.model;
+      this.apply(...edits);
+      this.context.model.dirty = dirty;
+    }
+  }
+
+  private onPageChanged(): void {
+    this.showNote();
+    const selectedId = selectedNode(this.widget.node);
+    if (selectedId !== this.selectedId) {
+      this.selectedId = selectedId;
+      this.changed.emit();
+    }
+  }
+
+  private show(): void {
+    this.showNote();
+    this.changed.emit();
+  }
+
+  private showNote(): void {
+    const field = fieldIn(this.widget.node);
+    if (!field) {
+      return;
+    }
+    const { report, error } = this.checker;
+    const node = report?.steps.find(({ id }) => id === field.nodeId);
+    const start = (step: Step) => () => {
+      this.showOverview();
+      void measure(this, step);
+    };
+    showNote(field.input, {
+      step: field.nodeId === null ? report?.default : node,
+      error,
+      lastRun: node && this.lastRuns.of(node)?.note,
+      measure: node?.filename ? start(node) : undefined,
+    });
+  }
 }

@@ -1,28 +1,50 @@
 /**
- * All that we know of Elyra's DOM; style/elyra-dom.css is its other half. If the DOM changes,
+ * All that we know of Elyra's page; style/elyra-dom.css is its other half. If the page changes,
  * these find nothing, and Elyra's plain field works on.
  */
 export const KEY = 'kubernetes_shared_mem_size';
 export const EDITOR_FACTORY = 'Pipeline Editor';
 
+const FIELD = `input[id$="_${KEY}_size"]`;
+const RAM_FIELDS = 'input:is([id$="_parameters_memory"], [id$="_parameters_memory_limit"])';
+
 export interface Field {
   input: HTMLInputElement;
-  /** Where the note goes. */
-  holder: Element;
   /** Null for the pipeline's default; undefined if the canvas does not tell. */
   nodeId: string | null | undefined;
 }
 
-/** Our fields in an editor's open forms, made fit for screen readers. */
-export function fieldsIn(editor: HTMLElement): Field[] {
-  return [...editor.querySelectorAll<HTMLInputElement>(`input[id$="_${KEY}_size"]`)].map(
-    (input) => {
-      // Elyra gives a field and its wrapper one id, so its labels name no input.
-      input.setAttribute('aria-label', 'Shared memory');
-      const isDefault = input.id.includes('pipeline_defaults');
-      return { input, holder: input.parentElement!, nodeId: isDefault ? null : selectedId(editor) };
-    },
-  );
+/** The part of Elyra's canvas controller that we use. */
+interface Canvas {
+  getSelectedObjectIds(): string[];
+  getCurrentPipelineId(): string;
+  findNodeParentPipeline(nodeId: string): { id: string } | undefined;
+  setSelections(nodeIds: string[], pipelineId: string): void;
+  getZoomToReveal(nodeIds: string[]): object | null;
+  zoomTo(zoom: object): void;
+}
+
+interface ReactFiber {
+  return: ReactFiber | null;
+  memoizedProps?: { canvasController?: Canvas };
+}
+
+/** Our field in an editor's open form, made fit for screen readers. */
+export function fieldIn(editor: HTMLElement): Field | null {
+  const input = editor.querySelector<HTMLInputElement>(FIELD);
+  // Elyra gives a field and its wrapper one id, so its labels name no input.
+  input?.setAttribute('aria-label', 'Shared memory');
+  const isDefault = input?.id.includes('pipeline_defaults');
+  return input && { input, nodeId: isDefault ? null : selectedNode(editor) };
+}
+
+/** Keep Enter in the memory fields from pressing the form's first button: Browse, or Remove. */
+export function disarmEnter(editor: HTMLElement): void {
+  editor.addEventListener('keydown', (event) => {
+    if (event.key === 'Enter' && (event.target as Element).matches(`${FIELD}, ${RAM_FIELDS}`)) {
+      event.preventDefault();
+    }
+  });
 }
 
 /** Call back whenever a form or the selection may have changed. Returns how to stop. */
@@ -30,6 +52,23 @@ export function watchEditor(editor: HTMLElement, callback: () => void): () => vo
   const observer = new MutationObserver(callback);
   observer.observe(editor, { subtree: true, childList: true, attributeFilter: ['data-selected'] });
   return () => observer.disconnect();
+}
+
+export function selectedNode(editor: HTMLElement): string | undefined {
+  return canvasOf(editor)?.getSelectedObjectIds()[0];
+}
+
+/** Select a node, even one in a closed supernode, and bring it into view if it is drawn. */
+export function selectNode(editor: HTMLElement, nodeId: string): void {
+  const canvas = canvasOf(editor);
+  const parent = canvas?.findNodeParentPipeline(nodeId);
+  if (canvas && parent) {
+    canvas.setSelections([nodeId], parent.id);
+    const zoom = parent.id === canvas.getCurrentPipelineId() && canvas.getZoomToReveal([nodeId]);
+    if (zoom) {
+      canvas.zoomTo(zoom);
+    }
+  }
 }
 
 /** Call back with each "Run as Pipeline" form, and its row of CPU, GPU and RAM inputs. */
@@ -61,7 +100,12 @@ export function dialogResources(form: HTMLFormElement): Record<string, unknown> 
   return Object.fromEntries(['memory', 'memory_limit', 'gpu'].map((n) => [n, values.get(n)]));
 }
 
-function selectedId(editor: HTMLElement): string | undefined {
-  const group = editor.querySelector('.d3-node-group > [data-selected="yes"]')?.parentElement;
-  return group?.getAttribute('data-id')?.replace(/^node_grp_\d+_/, '');
+/** Elyra does not expose its canvas controller, but passes it to the canvas's React component. */
+function canvasOf(editor: HTMLElement): Canvas | undefined {
+  const properties = Object.entries(editor.querySelector('.common-canvas') ?? {});
+  let fiber: ReactFiber | null = properties.find(([key]) => key.startsWith('__reactFiber'))?.[1];
+  while (fiber && !fiber.memoizedProps?.canvasController) {
+    fiber = fiber.return;
+  }
+  return fiber?.memoizedProps?.canvasController;
 }

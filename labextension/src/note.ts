@@ -1,43 +1,57 @@
 /** The live note under a shared memory input. */
-import { Report, Step } from './server';
+import { UUID } from '@lumino/coreutils';
 
-let count = 0;
+import { suggestsMeasuring, wording } from './findings';
+import { Step } from './server';
 
-/** Show a step's note in `holder`, adding it if need be. Changes nothing if nothing is new. */
-export function showNote(
-  holder: Element,
-  input: HTMLInputElement,
-  result: Report | Error | null,
-  pick: (report: Report) => Step | undefined,
-): void {
+interface Content {
+  step: Step | undefined;
+  error: Error | null;
+  lastRun?: string | null;
+  /** Absent where nothing can be measured. */
+  measure?: () => void;
+}
+
+/** Show the note after `input`, adding it if need be. Changes nothing if nothing is new. */
+export function showNote(input: HTMLInputElement, content: Content): void {
+  const holder = input.parentElement!;
   const note = holder.querySelector('.elyra-shm-note') ?? holder.appendChild(createNote());
-  const lines = linesOf(result instanceof Error || !result ? result : pick(result));
+  const lines = linesOf(content);
   input.setAttribute('aria-describedby', note.id);
-  input.setAttribute('aria-invalid', String(lines.some(([kind]) => kind === 'error')));
-  const paragraphs = lines.map(([kind, text]) => {
-    const paragraph = document.createElement('p');
-    paragraph.className = `elyra-shm-${kind}`;
-    paragraph.textContent = text;
-    return paragraph;
-  });
+  input.setAttribute('aria-invalid', String(lines.some((p) => p.matches('.elyra-shm-error'))));
   const shown = [...note.children];
-  if (shown.length !== lines.length || shown.some((p, i) => !p.isEqualNode(paragraphs[i]!))) {
-    note.replaceChildren(...paragraphs);
+  if (shown.length !== lines.length || shown.some((p, i) => !p.isEqualNode(lines[i]!))) {
+    note.replaceChildren(...lines);
   }
 }
 
-function linesOf(step: Step | Error | null | undefined): [string, string][] {
-  if (step instanceof Error) {
-    return [['warning', `The size could not be checked. ${step.message}`]];
+function linesOf({ step, error, lastRun, measure }: Content): HTMLElement[] {
+  if (error) {
+    return [line('warning', `The size could not be checked. ${error.message}`)];
   }
-  const findings = step?.findings.map((f): [string, string] => [f.severity, f.message]) ?? [];
-  return step?.note ? [['summary', step.note], ...findings] : findings;
+  const findings = (step?.findings ?? []).map((finding) => {
+    const paragraph = line(finding.severity, wording(finding, !!measure));
+    if (measure && suggestsMeasuring(finding)) {
+      const button = { type: 'button', className: 'elyra-shm-button', textContent: 'Measure' };
+      paragraph.append(
+        Object.assign(document.createElement('button'), button, { onclick: measure }),
+      );
+    }
+    return paragraph;
+  });
+  const facts = [step?.note, lastRun].flatMap((text) => (text ? [line('quiet', text)] : []));
+  return [...facts, ...findings];
+}
+
+function line(kind: string, textContent: string): HTMLElement {
+  const className = `elyra-shm-${kind}`;
+  return Object.assign(document.createElement('p'), { className, textContent });
 }
 
 function createNote(): HTMLElement {
   const note = document.createElement('div');
   note.className = 'elyra-shm-note';
-  note.id = `elyra-shm-note-${++count}`;
+  note.id = `elyra-shm-note-${UUID.uuid4()}`;
   note.setAttribute('role', 'status');
   return note;
 }

@@ -1,115 +1,148 @@
-/** The overview: a row a node, with its shared memory against its RAM. */
-import { ReactWidget, UseSignal } from '@jupyterlab/ui-components';
+/** The overview: a summary, then a row a node, problems first. */
+import { MainAreaWidget } from '@jupyterlab/apputils';
+import { PathExt } from '@jupyterlab/coreutils';
+import { ReactWidget, tableRowsIcon, UseSignal } from '@jupyterlab/ui-components';
 import React from 'react';
 
-import { Editor } from './editor';
-import { MeasurementView, useMeasurement } from './measurement';
-import { Amount, CONTAINER_DEFAULT_BYTES, Report, Step } from './server';
+import { Button } from './details';
+import type { Editor } from './editor';
+import { plural, SEVERITIES, sorted, tally } from './findings';
+import { LastRuns } from './last-runs';
+import { cancel } from './measuring';
+import { ranOut, Row } from './row';
+import { Step } from './server';
 
-const SOURCES = { node: 'Node', pipeline: 'Pipeline default', site: 'Site default' };
+const COLUMNS = {
+  name: 'Node',
+  size: 'Shared memory',
+  ram: 'Against RAM',
+  findings: 'Findings',
+  run: 'Last run',
+};
+const [WARNING, NOTHING] = [SEVERITIES.indexOf('warning'), SEVERITIES.length];
 
-export function createOverview(editor: Editor): ReactWidget {
-  const widget = ReactWidget.create(
-    <UseSignal signal={editor.checker.changed}>{() => <Overview editor={editor} />}</UseSignal>,
-  );
-  widget.addClass('elyra-shm-overview');
-  return widget;
+export class OverviewPanel extends MainAreaWidget {
+  constructor(readonly editor: Editor) {
+    const view = (
+      <UseSignal signal={editor.changed}>{() => <Overview editor={editor} />}</UseSignal>
+    );
+    super({ content: ReactWidget.create(view) });
+    this.addClass('elyra-shm-panel');
+    this.content.addClass('elyra-shm-overview');
+    this.toolbar.hide();
+    this.title.icon = tableRowsIcon;
+    this.retitle();
+    editor.context.pathChanged.connect(this.retitle, this);
+    this.node.addEventListener('focusin', editor.checker.refresh);
+    void editor.lastRuns.poll.start();
+    this.disposed.connect(() => void editor.lastRuns.poll.stop());
+  }
+
+  private retitle(): void {
+    this.title.label = `Shared memory: ${PathExt.basename(this.editor.context.localPath)}`;
+  }
 }
 
 function Overview({ editor }: { editor: Editor }): JSX.Element {
-  const { result } = editor.checker;
-  // Rows outlive a failed check, as a measurement ends with its row.
-  const report = React.useRef<Report | null>(null);
-  report.current = result instanceof Error ? report.current : result;
+  const { report, error } = editor.checker;
+  const steps = report?.steps ?? [];
+  const urgency = (step: Step): number => {
+    const gravest = sorted(step.findings)[0];
+    const own = gravest ? SEVERITIES.indexOf(gravest.severity) : NOTHING;
+    return ranOut(editor.lastRuns.of(step)) ? Math.min(own, WARNING) : own;
+  };
+  const rows = [...steps].sort((a, b) => urgency(a) - urgency(b));
   return (
-    <table>
-      {result instanceof Error && <caption className="elyra-shm-error">{result.message}</caption>}
-      <thead>
-        <tr>
-          {['Node', 'Shared memory', 'From', 'Against RAM', 'Findings', 'Need'].map((title) => (
-            <th key={title} scope="col">
-              {title}
-            </th>
-          ))}
-        </tr>
-      </thead>
-      <tbody>
-        {report.current?.steps.map((step) => (
-          <Row key={step.id} step={step} editor={editor} />
+    <>
+      {report && <Summary editor={editor} steps={steps} />}
+      {error && <p className="elyra-shm-error">{error.message}</p>}
+      {report?.other_measurements.map((each) => (
+        <p key={each.id} className="elyra-shm-hint">
+          {each.path} is being measured too, for a node that is not in this pipeline.
+          <Button name={`Cancel ${each.path}`} onClick={() => cancel(editor, each)}>
+            Cancel
+          </Button>
+        </p>
+      ))}
+      <table>
+        <thead>
+          <tr className="elyra-shm-row">
+            {Object.entries(COLUMNS).map(([column, heading]) => (
+              <th key={column} scope="col" data-column={column}>
+                {heading}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        {rows.map((step, index) => (
+          <Row
+            key={step.id}
+            editor={editor}
+            step={step}
+            hasNamesake={steps.some((other) => other !== step && other.name === step.name)}
+            isMostUrgent={index === 0 && urgency(step) <= WARNING}
+          />
         ))}
-      </tbody>
-    </table>
+      </table>
+    </>
   );
 }
 
-function Row({ step, editor }: { step: Step; editor: Editor }): JSX.Element {
-  const { measurement, start, cancel } = useMeasurement(editor, step.id);
-  const action = measurement?.running ? 'Cancel' : 'Measure';
+function Summary({ editor, steps }: { editor: Editor; steps: Step[] }): JSX.Element {
+  const counts = tally(steps);
+  const short = steps.filter((step) => ranOut(editor.lastRuns.of(step))).length;
+  const sized = steps.filter((step) => step.quantity).length;
   return (
-    <>
-      <tr>
-        <th scope="row">{step.name}</th>
-        <td>{step.outcome}</td>
-        <td>{step.source && SOURCES[step.source]}</td>
-        <td>
-          <Bar step={step} />
-        </td>
-        <td>
-          {step.findings.map((finding) => (
-            <p key={finding.code} className={`elyra-shm-${finding.severity}`}>
-              {finding.message}
-            </p>
-          ))}
-        </td>
-        <td>
-          {step.filename && (
-            <button
-              className="jp-mod-styled jp-mod-reject"
-              aria-label={`${action} ${step.name}`}
-              title={`Runs ${step.filename} on this machine, and watches its shared memory`}
-              onClick={measurement?.running ? cancel : start}
-            >
-              {action}
-            </button>
-          )}
-        </td>
-      </tr>
-      {measurement && (
-        <tr>
-          <td colSpan={6}>
-            <MeasurementView
-              measurement={measurement}
-              onApply={(size) => editor.apply(step.id, size)}
-            />
-          </td>
-        </tr>
+    <header>
+      <h2>
+        {plural(steps.length, 'node')}, {sized} with a size
+      </h2>
+      {counts.map(([severity, text]) => (
+        <span key={severity} className="elyra-shm-tag" data-severity={severity}>
+          {text}
+        </span>
+      ))}
+      {short > 0 && (
+        <span className="elyra-shm-tag" data-severity="error">
+          {short} ran out
+        </span>
       )}
-    </>
+      {editor.context.model.dirty && (
+        <Button onClick={() => editor.context.save()}>Save pipeline</Button>
+      )}
+      <RunSource lastRuns={editor.lastRuns} />
+    </header>
   );
 }
 
-function Bar({ step }: { step: Step }): JSX.Element {
-  const { request, limit } = step;
-  const ram = Math.max(request?.bytes ?? 0, limit?.bytes ?? 0);
-  const shm = step.bytes ?? (step.quantity === 'auto' ? ram : CONTAINER_DEFAULT_BYTES);
-  const share = (bytes: number): string => `${(100 * bytes) / Math.max(shm, ram)}%`;
-  const marks = Object.entries({ request, limit }).filter(
-    (mark): mark is [string, Amount] => mark[1] !== null,
-  );
-  const caption = marks.map(([name, amount]) => `${name} ${amount.text}`).join(', ');
-  if (!caption) {
-    return <span className="elyra-shm-caption">no RAM request or limit</span>;
-  }
-  const isOver = step.findings.some((finding) => finding.code.startsWith('above-'));
+/** Where the last runs come from, or why there are none. */
+function RunSource({ lastRuns }: { lastRuns: LastRuns }): JSX.Element {
+  const usage = lastRuns.usage instanceof Error ? null : lastRuns.usage;
+  const problem = lastRuns.usage instanceof Error ? lastRuns.usage.message : usage?.problem;
+  const pick = (event: React.ChangeEvent<HTMLSelectElement>): void => {
+    lastRuns.runtime = event.target.value;
+    void lastRuns.refresh();
+  };
   return (
-    <>
-      <div className="elyra-shm-bar" role="img" aria-label={`${step.outcome}; RAM ${caption}`}>
-        <div className="elyra-shm-fill" data-over={isOver} style={{ width: share(shm) }} />
-        {marks.map(([name, amount]) => (
-          <div key={name} className={`elyra-shm-${name}`} style={{ left: share(amount.bytes) }} />
-        ))}
-      </div>
-      <span className="elyra-shm-caption">{caption}</span>
-    </>
+    <div className="elyra-shm-source" aria-busy={lastRuns.isFetching}>
+      {problem && <span className="elyra-shm-quiet">Last runs: {problem}</span>}
+      {usage && usage.runtime_configs.length > 1 && (
+        <select
+          aria-label="Runtime configuration"
+          value={lastRuns.runtime ?? usage.runtime_config ?? ''}
+          onChange={pick}
+        >
+          <option value="" disabled>
+            Runtime…
+          </option>
+          {usage.runtime_configs.map(({ name, display_name }) => (
+            <option key={name} value={name}>
+              {display_name}
+            </option>
+          ))}
+        </select>
+      )}
+      <Button onClick={() => lastRuns.refresh()}>Refresh runs</Button>
+    </div>
   );
 }

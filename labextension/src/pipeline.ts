@@ -1,25 +1,54 @@
-/** Writing a size into a pipeline document. */
+/** Reading and changing a pipeline document. */
+import { JSONExt, JSONValue } from '@lumino/coreutils';
+
 import { KEY } from './elyra-dom';
+import { Changes } from './server';
 
 type Values = Record<string, unknown>;
 
 export interface PipelineDocument {
   primary_pipeline?: string;
-  pipelines?: { id: string; nodes?: (Values & { id: string })[] }[];
+  pipelines?: (Values & { nodes?: Values[] })[];
 }
 
-/** Set a node's size, or the default for a null id. */
-export function setSize(document: PipelineDocument, nodeId: string | null, size: string): void {
+/** Make changes to a node, or to the pipeline's defaults for a null id. */
+export function change(document: PipelineDocument, nodeId: string | null, changes: Changes): void {
   const pipelines = document.pipelines ?? [];
   const owner =
     nodeId === null
-      ? pipelines.find(({ id }) => id === document.primary_pipeline)
+      ? (pipelines.find(({ id }) => id === document.primary_pipeline) ?? pipelines[0])
       : pipelines.flatMap(({ nodes }) => nodes ?? []).find(({ id }) => id === nodeId);
-  if (!owner) {
-    return;
-  }
   const section = nodeId === null ? ['properties', 'pipeline_defaults'] : ['component_parameters'];
-  ['app_data', ...section, KEY].reduce(child, owner).size = size;
+  const parameters = ['app_data', ...section].reduce(child, owner ?? {});
+  for (const [name, value] of Object.entries(changes)) {
+    if (value !== null) {
+      Object.assign(parameters, name === 'size' ? { [KEY]: { size: value } } : { [name]: value });
+    }
+  }
+}
+
+/** Whether two texts of a pipeline differ in more than what Elyra fills in as it shows them. */
+export function isEdit(before: string, after: string): boolean {
+  try {
+    return !JSONExt.deepEqual(essence(before), essence(after));
+  } catch {
+    return true; // not JSON
+  }
+}
+
+function essence(text: string): JSONValue {
+  return JSON.parse(text, (key, value) => {
+    if (key === 'ui_data' && value) {
+      const { x_pos, y_pos, comments } = value;
+      return x_pos === undefined && !comments ? undefined : { x_pos, y_pos, comments };
+    }
+    if (key === 'properties' && value) {
+      delete value.name;
+      delete value.runtime;
+    }
+    const isBlank = !value || (typeof value === 'object' && Object.values(value).length === 0);
+    return isBlank ? undefined : value;
+  });
 }
 
 function child(parent: Values, key: string): Values {

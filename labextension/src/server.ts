@@ -1,10 +1,12 @@
-/** Our routes. Sizes are parsed and judged there, never here. */
+/** Our routes, and what they answer. Sizes are parsed and judged there, never here. */
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 
+export type Severity = 'error' | 'warning' | 'hint';
+
 export interface Finding {
   code: string;
-  severity: 'error' | 'warning' | 'hint';
+  severity: Severity;
   message: string;
 }
 
@@ -13,10 +15,20 @@ export interface Amount {
   text: string;
 }
 
+/** What Apply stores in a node, with RAM in GB. A field that is null or absent stays as it is. */
+export interface Changes {
+  size?: string | null;
+  memory?: number | null;
+  memory_limit?: number | null;
+}
+
 export interface Step {
   id: string;
   name: string;
+  /** The node's file, as the node names it and from the server's root. Empty for a component. */
   filename: string;
+  path: string;
+  supernode: string;
   bytes: number | null;
   quantity: string | null;
   source: 'node' | 'pipeline' | 'site' | null;
@@ -25,20 +37,54 @@ export interface Step {
   request: Amount | null;
   limit: Amount | null;
   findings: Finding[];
+  /** The stored size as text, if the field would show it wrongly as it is stored. */
+  field_text: string | null;
+  measurement?: Measurement | null;
 }
 
 export interface Report {
   default: Step;
   steps: Step[];
+  /** Measurements that are running for no node of this pipeline. */
+  other_measurements: { id: string; path: string }[];
 }
 
 export interface Measurement {
+  id: string;
   running: boolean;
+  stopping: boolean;
   lines: string[];
   /** Bytes in use, at equal steps of time. */
   points: number[];
   output?: string;
-  advice?: Amount | null;
+  recommended_bytes?: number | null;
+  apply?: Changes;
+}
+
+export interface Usage {
+  runtime_config: string | null;
+  runtime_configs: { name: string; display_name: string }[];
+  problem: string | null;
+  steps: StepUsage[];
+}
+
+export interface StepUsage {
+  id: string;
+  note: string | null;
+  brief: string | null;
+  lines: string[];
+  recommended_bytes: number | null;
+  apply: Changes;
+  /** Newest first. */
+  runs: Run[];
+}
+
+export interface Run {
+  started: string;
+  outcome: 'ok' | 'out-of-shm' | 'out-of-ram' | 'failed' | 'running' | 'lost';
+  summary: string;
+  size_bytes: number;
+  curve: number[];
 }
 
 export const CONTAINER_DEFAULT_BYTES = 64 * 2 ** 20;

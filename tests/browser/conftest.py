@@ -6,19 +6,22 @@ from tests.support.parts import missing
 from tests.support.pipelines import IMAGE
 
 
-@pytest.fixture(scope="module")
-def browser(lab):
+@pytest.fixture(scope="package")
+def shared_editor(lab):
     add_metadata(lab.workbench.home, "runtime-images", "example", "runtime-image", image_name=IMAGE)
     with chromium() as browser:
-        yield browser
+        yield Editor(browser, lab)
 
 
 @pytest.fixture
-def editor(browser, lab):
-    editor = Editor(browser, lab)
-    yield editor
-    editor.page.close()
-    assert [error for error in editor.errors if "elyra-shm" in error] == []
+def editor(shared_editor, request):
+    failures = request.session.testsfailed
+    shared_editor.errors.clear()
+    yield shared_editor
+    if request.session.testsfailed > failures:
+        shared_editor.unload()
+    shared_editor.clear()
+    assert [error for error in shared_editor.errors if "/extensions/elyra-shm/" in error] == []
 
 
 @pytest.fixture

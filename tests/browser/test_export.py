@@ -10,10 +10,9 @@ def test_a_typed_size_is_saved_and_exported(editor):
     editor.field.press_sequentially("512mb")
     editor.toolbar("save")
     editor.expect_stored("512mb")
-    editor.toolbar("export")
-    editor.page.locator(".jp-Dialog #runtime_config").select_option("kfp")
-    editor.accept_dialog()
+    editor.submit("export")
     exported = editor.path.with_suffix(".yaml")
     wait_for(exported.exists)
     assert limits(exported.read_text()) == {"train": "512M", "old": "2G"}
-    expect(editor.page.locator(".jp-Dialog")).to_contain_text("succeeded")
+    expect(editor.dialog).to_contain_text("succeeded")
+    editor.accept_dialog()

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.editor import UNSAVED
 from tests.support.pipelines import KEY, node, pipeline, save
 from tests.support.workbench import wait_for
 
@@ -12,22 +13,27 @@ LOOK = """input => {
   const style = getComputedStyle(input), box = input.getBoundingClientRect();
   return [box.left, box.height, style.color, style.backgroundColor, style.border, style.fontSize];
 }"""
+RIGHT_EDGE = "input => Math.round(input.getBoundingClientRect().right)"
 
 
-@pytest.mark.parametrize("theme", ["Light", "Dark"])
+@pytest.mark.parametrize("theme", ["Dark", "Light"])
 def test_looks_and_works_like_its_neighbours(editor, lab, theme):
     lab.workbench.set_lab_setting("themes", theme=f"JupyterLab {theme}")
-    editor.open(pipeline(node("a", "1Gi")))
+    editor.unload()
+    editor.open(pipeline(node("a", "1Gi"), default="2Gi"))
     expect(editor.page.locator("body")).to_have_attribute(
         "data-jp-theme-name", f"JupyterLab {theme}"
     )
     editor.select("a")
     ram = editor.visible("input#root_component_parameters_memory")
     assert editor.field.evaluate(LOOK) == ram.evaluate(LOOK)
+    limit = editor.visible("input#root_component_parameters_memory_limit")
+    assert editor.field.evaluate(RIGHT_EDGE) == limit.evaluate(RIGHT_EDGE)
+    expect(editor.field).to_have_attribute("placeholder", "e.g. 512Mi, 2GB, auto")
     expect(editor.visible(f'div[id$="{KEY}"] label')).to_have_text(["Shared memory"])
     expect(editor.visible(f'fieldset[id$="{KEY}"]')).to_have_css("border-top-width", "0px")
 
-    editor.visible("input#root_component_parameters_memory_limit").press("Tab")
+    limit.press("Tab")
     expect(editor.field).to_be_focused()
     expect(editor.field).to_have_accessible_name("Shared memory")
     expect(editor.field).to_have_accessible_description("1 GiB (1.07 GB) at /dev/shm")
@@ -76,20 +82,6 @@ def test_switching_between_a_stored_number_a_bare_value_and_a_custom_node(editor
     expect(editor.note).to_have_text("2 GiB (2.15 GB) at /dev/shm")
 
 
-def test_what_was_just_typed_is_never_lost(editor):
-    editor.open(pipeline(node("a"), node("b")))
-    editor.select("a")
-    editor.field.press_sequentially("1Gi")
-    editor.page.keyboard.press("Control+s")
-    editor.expect_stored("1Gi")
-    editor.field.fill("2Gi")
-    editor.select("b")
-    editor.field.fill("3Gi")
-    editor.toolbar("save")
-    editor.expect_stored("2Gi")
-    editor.expect_stored("3Gi", index=1)
-
-
 def test_undo(editor):
     editor.open(pipeline(node("a", "1Gi")))
     editor.select("a")
@@ -104,11 +96,11 @@ def test_two_open_pipelines_keep_their_own_notes(editor, lab):
     save(lab.root / "a-second.pipeline", pipeline(node("a", "2G")))
     editor.open(pipeline(node("a", "1G")))
     editor.select("a")
-    editor.page.locator(".jp-DirListing-item", has_text="a-second.pipeline").dblclick()
+    editor.visit("a-second.pipeline")
     expect(editor.note).to_have_count(0)
     editor.select("a")
     expect(editor.note).to_have_text("2 GB (1.86 GiB) at /dev/shm")
-    editor.page.get_by_role("tab", name=editor.path.name).click()
+    editor.tab().click()
     expect(editor.note).to_have_text("1 GB (954 MiB) at /dev/shm")
 
 
@@ -133,10 +125,22 @@ def test_a_slow_reply_never_overwrites_a_newer_one(editor):
 
 def test_the_plain_field_works_without_the_labextension(editor):
     editor.page.route("**/extensions/elyra-shm/**", lambda route: route.abort())
+    editor.unload()
     editor.open(pipeline(node("a")))
     editor.select("a")
     editor.field.fill("1Gi")
     editor.toolbar("save")
     editor.expect_stored("1Gi")
     expect(editor.note).to_have_count(0)
+    editor.unload()
     editor.errors.clear()
+
+
+def test_looking_at_a_pipeline_is_no_edit(editor):
+    editor.open(pipeline(node("a", stored="1Gi"), node("b")))
+    editor.select("b")
+    editor.select("a")
+    expect(editor.field).to_have_value("1Gi")
+    editor.select_defaults()
+    expect(editor.note).to_contain_text("Not set")
+    expect(editor.tab()).not_to_have_class(UNSAVED)

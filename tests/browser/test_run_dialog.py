@@ -1,3 +1,5 @@
+"""The "Run as Pipeline" dialog of a notebook or script."""
+
 import nbformat
 import pytest
 from playwright.sync_api import expect
@@ -7,26 +9,55 @@ from tests.support.pipelines import limits
 pytestmark = pytest.mark.usefixtures("labextension")
 
 
-@pytest.mark.parametrize("name", ["single.ipynb", "single.py"])
-def test_the_size_is_checked_and_uploaded(editor, lab, api, name):
+def open_dialog(editor, name="single.py"):
+    """Return the dialog's shared memory input."""
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
-    nbformat.write(nbformat.v4.new_notebook(metadata=kernel), lab.root / "single.ipynb")
-    (lab.root / "single.py").write_text("print('hello')\n")
+    nbformat.write(nbformat.v4.new_notebook(metadata=kernel), editor.server.root / "single.ipynb")
+    (editor.server.root / "single.py").write_text("print('hello')\n")
     editor.visit(name)
     editor.page.get_by_text("Run as Pipeline").locator("visible=true").click()
-    dialog = editor.page.locator(".jp-Dialog")
-    if "unsaved changes" in dialog.inner_text():  # a kernel's start changes a notebook
+    if "unsaved changes" in editor.dialog.inner_text():  # a kernel's start changes a notebook
         editor.accept_dialog()
-    dialog.locator("#runtime_config").select_option("kfp")
-    size = dialog.get_by_label("Shared memory")
+    editor.dialog.locator("#runtime_config").select_option("kfp")
+    return editor.dialog.get_by_label("Shared memory")
 
-    size.fill("banana")
+
+@pytest.mark.parametrize("name", ["single.py", "single.ipynb"])
+def test_the_size_is_checked_and_uploaded(editor, api, name):
+    size = open_dialog(editor, name)
+    editor.type("banana", size)
     expect(editor.note).to_contain_text("'banana' is not a size")
-    expect(dialog.locator(".jp-mod-accept")).to_be_disabled()
-    size.fill("2 gib")
-    dialog.locator("#memory").fill("1")
+    expect(editor.dialog.locator(".jp-mod-accept")).to_be_disabled()
+    editor.type("2 gib", size)
+    editor.dialog.locator("#memory").fill("1")
     expect(editor.note).to_contain_text("above the RAM request of 1 GB")
     editor.accept_dialog()
-    expect(dialog).to_contain_text("succeeded")
+    expect(editor.dialog).to_contain_text("succeeded")
+    expect(editor.notification).to_contain_text("2 GiB. Above the RAM request.")
     assert [limits(upload) for upload in api.uploads] == [{"single": "2Gi"}]
     assert "ELYRA_SHM_SIZE" not in api.uploads[0]
+
+
+def test_a_warning_shows_whole(editor):
+    editor.page.set_viewport_size({"width": 1280, "height": 720})
+    editor.type("512", open_dialog(editor))
+    expect(editor.note.locator(".elyra-shm-warning")).to_be_in_viewport(ratio=0.99)
+    editor.page.keyboard.press("Escape")
+
+
+def test_an_old_backend_is_told(editor, api):
+    api.health = {"tag_name": "2.2.0"}
+    editor.type("2Gi\n", open_dialog(editor))
+    expect(editor.dialog).to_contain_text("2.2.0")
+    assert api.uploads == []
+    editor.accept_dialog()
+
+
+def test_enter_before_the_check_answers_is_told(editor, api):
+    size = open_dialog(editor)
+    editor.page.route("**/elyra-shm/check*", lambda route: None)  # never answered
+    editor.type("2Gx\n", size)
+    expect(editor.dialog).to_contain_text("The file was not run")
+    expect(editor.dialog).to_contain_text("'2Gx' is not a size")
+    assert api.uploads == []
+    editor.accept_dialog()

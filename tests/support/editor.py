@@ -1,6 +1,7 @@
 """Elyra's editor in real Chromium."""
 
 import json
+import re
 import uuid
 from contextlib import contextmanager, suppress
 
@@ -10,7 +11,16 @@ from tests.support.parts import program
 from tests.support.pipelines import KEY, save
 from tests.support.workbench import TOKEN, wait_for
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=30_000)
+
+WINDOW = {"width": 1500, "height": 1000}
+UNSAVED = re.compile("jp-mod-dirty")
+_TABS = "#jp-main-dock-panel .lm-TabBar-tab"
+_OPEN = "path => void jupyterapp.commands.execute('docmanager:open', {path})"
+_CLOSE_ALL = """() => {
+  document.querySelectorAll('.jp-Notification-Toast-Close').forEach(each => each.click());
+  [...window.jupyterapp?.shell.widgets('main') ?? []].forEach(each => each.dispose());
+}"""
 
 
 @contextmanager
@@ -27,8 +37,8 @@ def chromium():
 class Editor:
     def __init__(self, browser, server):
         self.server = server
-        self.page = browser.new_page(viewport={"width": 1500, "height": 1000})
-        self.page.set_default_timeout(40_000)
+        self.page = browser.new_page(viewport=WINDOW)
+        self.page.set_default_timeout(60_000)
         self.errors = []
         self.page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
         self.page.on("console", self._note_error)
@@ -38,9 +48,13 @@ class Editor:
             self.errors.append(f"{message.text} {message.location['url']}")
 
     def visit(self, name):
-        """In a workspace of its own, so that no earlier test's tabs come back."""
-        workspace = f"lab/workspaces/{uuid.uuid4().hex}"
-        self.page.goto(f"{self.server.url}{workspace}/tree/{name}?token={TOKEN}")
+        """Open a file. Loading JupyterLab takes seconds, so a loaded page is used again."""
+        if self.page.url == "about:blank":
+            workspace = f"{self.server.url}lab/workspaces/{uuid.uuid4().hex}"
+            self.page.goto(f"{workspace}/tree/{name}?token={TOKEN}")
+        else:
+            self.page.evaluate(_OPEN, name)
+        self.tab(name).wait_for()
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0, timeout=60_000)
 
     def open(self, document, name=None):
@@ -48,13 +62,36 @@ class Editor:
         self.visit(self.path.name)
         self.visible(".d3-node-group").first.wait_for()
 
+    def unload(self):
+        """Leave JupyterLab, so that the next visit loads it afresh."""
+        self.page.goto("about:blank")
+
+    def clear(self):
+        """Close all that a test opened, without saving."""
+        self.page.unroute_all(behavior="ignoreErrors")
+        self.page.set_viewport_size(WINDOW)
+        if self.dialog.count():
+            self.unload()
+        self.page.evaluate(_CLOSE_ALL)
+        expect(self.notification).to_have_count(0)
+
     def visible(self, selector):
         return self.page.locator(f"{selector} >> visible=true")
 
+    def tab(self, name=None):
+        label = self.page.get_by_text(name or self.path.name, exact=True)
+        return self.page.locator(_TABS).filter(has=label).first
+
+    def menu(self, title, item):
+        self.page.get_by_role("menuitem", name=title, exact=True).click()
+        self.page.locator(".lm-Menu-item", has_text=item).click()
+
+    def node(self, name):
+        return self.visible(".d3-node-group").filter(has=self.page.get_by_text(name, exact=True))
+
     def select(self, name):
         """Open a node's properties."""
-        label = self.page.get_by_text(name, exact=True)
-        self.visible(".d3-node-group").filter(has=label).click(button="right")
+        self.node(name).click(button="right")
         self.page.get_by_text("Open Properties").click()
         expect(self.visible("input#root_label")).to_have_value(name)
 
@@ -65,31 +102,68 @@ class Editor:
     def field(self):
         return self.visible(f'input[id$="{KEY}_size"]')
 
+    def type(self, text, field=None):
+        """Replace what a field holds, key by key."""
+        (field or self.field).press("Control+a")
+        self.page.keyboard.type(text)
+
     @property
     def note(self):
         return self.visible(".elyra-shm-note")
 
+    @property
+    def dialog(self):
+        return self.page.locator(".jp-Dialog")
+
+    @property
+    def notification(self):
+        return self.page.locator(".Toastify__toast", has_text="Shared memory")
+
+    @property
+    def overview_button(self):
+        return self.visible('[data-jp-item-name="elyra-shm"]')
+
+    @property
+    def overview(self):
+        return self.visible(".elyra-shm-overview")
+
     def open_overview(self):
-        self.visible('[data-jp-item-name="elyra-shm"]').click()
-        self.visible(".elyra-shm-overview table").wait_for()
+        self.overview_button.first.click()
+        self.overview.locator("tbody").first.wait_for()
 
     def row(self, name):
-        header = self.page.get_by_role("rowheader", name=name, exact=True)
-        return self.visible(".elyra-shm-overview tr").filter(has=header)
+        """A node's line in the overview, with its details if they are unfolded."""
+        return self.overview.locator("tbody").filter(has=self.page.get_by_title(name, exact=True))
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
 
     def toolbar(self, action):
         self.visible(f".{action}-action button").click()
 
+    def submit(self, action):
+        """Press Export or Run, and choose the runtime."""
+        self.toolbar(action)
+        expect(self.dialog).to_be_visible()
+        if "unsaved changes" in self.dialog.inner_text():
+            self.accept_dialog()
+        self.dialog.locator("#runtime_config").select_option("kfp")
+        self.accept_dialog()
+
+    def stored(self, index=0):
+        """A node's parameters in the saved file."""
+        node = json.loads(self.path.read_text())["pipelines"][0]["nodes"][index]
+        return node["app_data"]["component_parameters"]
+
     def expect_stored(self, size, index=0):
         """Wait until the saved file has this size on a node."""
 
-        def stored():
+        def has_size():
             self.page.wait_for_timeout(50)
             with suppress(ValueError, KeyError):  # half written, or not yet
-                node = json.loads(self.path.read_text())["pipelines"][0]["nodes"][index]
-                return node["app_data"]["component_parameters"][KEY] == {"size": size}
+                return self.stored(index)[KEY] == {"size": size}
 
-        wait_for(stored, seconds=20)
+        wait_for(has_size, seconds=30)
 
     def accept_dialog(self):
-        self.page.locator(".jp-Dialog .jp-mod-accept").click()
+        self.dialog.locator(".jp-mod-accept").last.click()

@@ -96,6 +96,7 @@ class Workbench:
             *("--port=0", f"--ServerApp.token={TOKEN}", "--ServerApp.base_url=/user/ada/"),
             *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+            "--LabApp.expose_app_in_browser=True",
             *options,
         ]
         log = self.home / f"server-{uuid.uuid4().hex}.log"

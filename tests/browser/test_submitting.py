@@ -1,0 +1,54 @@
+"""What the user is told on Export and Run."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.pipelines import limits, node, pipeline, volume
+
+pytestmark = pytest.mark.usefixtures("labextension")
+
+
+@pytest.mark.parametrize("action", ["export", "run"])
+def test_a_refusal_names_the_node_and_the_reason(editor, api, action):
+    editor.open(pipeline(node("fine", "1Gi"), node("train", "2Gx")))
+    editor.submit(action)
+    reason = editor.dialog.get_by_text("train: Shared memory: '2Gx' is not a size.")
+    expect(reason).to_be_in_viewport(ratio=1)
+    assert api.uploads == []
+    editor.accept_dialog()
+
+
+@pytest.mark.parametrize("action", ["export", "run"])
+def test_success_shows_the_warnings_and_leads_to_the_overview(editor, api, action):
+    claim = node("claim", 10, mounted_volumes=volume())
+    editor.open(pipeline(node("a"), node("b"), claim, default=512))
+    editor.submit(action)
+    expect(editor.dialog).to_contain_text("succeeded")
+    editor.accept_dialog()
+    expect(editor.notification).to_contain_text("a and 1 more: 512 GB. No unit, so it means GB.")
+    expect(editor.notification).to_contain_text("claim: A volume is at /dev/shm.")
+    editor.button("Show overview").click()
+    expect(editor.row("a")).to_contain_text("Write 512MB")
+    expect(editor.notification).to_have_count(0)
+    sent = api.uploads[0] if action == "run" else editor.path.with_suffix(".yaml").read_text()
+    assert limits(sent) == {"a": "512G", "b": "512G", "claim": None}
+
+
+def test_the_toolbar_button_counts_errors_and_warnings(editor):
+    editor.open(pipeline(node("a", "x"), node("b", 512), node("c", "1Mi")))
+    expect(editor.overview_button).to_have_text("Shared memory: 1 error, 2 warnings")
+    editor.select("a")
+    editor.type("1Gi")
+    expect(editor.overview_button).to_have_text("Shared memory: 2 warnings")
+
+
+def test_after_a_local_run_the_note_says_that_it_takes_no_size(editor):
+    generic = pipeline(node("a", "1Gi"))
+    del generic["pipelines"][0]["app_data"]["runtime_type"]
+    editor.open(generic)
+    editor.toolbar("run")
+    editor.accept_dialog()
+    expect(editor.dialog).to_contain_text("succeeded")
+    editor.accept_dialog()
+    editor.select("a")
+    expect(editor.note).to_contain_text("a local run uses this machine's own /dev/shm")
