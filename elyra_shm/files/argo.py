@@ -60,7 +60,9 @@ class ArgoWorkflow(CompiledPipeline):
         if released:
             # By the text, as a containerSet, an inline template or a patch may use a volume too.
             rest = json.dumps({k: v for k, v in spec.items() if k != "volumes"}, default=str)
-            drop_volumes(spec, released - set(re.findall(r"[\w/.-]+", rest.replace("\\n", " "))))
+            words = set(re.findall(r"[\w/.-]+", rest.replace("\\n", " ")))
+            if "templateRef" not in words:  # and so may a template in another file
+                drop_volumes(spec, released - words)
 
     def _spec(self, documents: list[Any]) -> Json:
         spec = mapping(documents[self._position], "spec")

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 
+from elyra_shm.errors import quote
 from elyra_shm.files import sidecars
 from elyra_shm.files.compiled import (
     FILE_ANNOTATION,
@@ -127,12 +128,18 @@ class Pod:
                 return "a podSpecPatch, filled in at run time, may set its mounts. Size it there."
         if defaults and self._touches_shm(json.dumps(defaults, default=str, skipkeys=True)):
             return "the workflow's templateDefaults set a mount at /dev/shm. Change the size there."
+        claims = {text(c, "metadata", "name") for c in records(self._spec, "volumeClaimTemplates")}
+        for name in self._names_at_shm():
+            if name not in self._volumes and name not in claims:
+                return f"it mounts {quote(name)}, a volume that this file does not define."
         return None
 
     def _touches_shm(self, overlay: str) -> bool:
-        at_shm = [text(m, "name") for m in self._mounts if is_shm_path(m.get("mountPath"))]
-        redefines = "volumes" in overlay and any(name in overlay for name in at_shm)
+        redefines = "volumes" in overlay and any(name in overlay for name in self._names_at_shm())
         return redefines or bool(_SHM_IN_TEXT.search(overlay))
+
+    def _names_at_shm(self) -> list[str]:
+        return [text(each, "name") for each in self._mounts if is_shm_path(each.get("mountPath"))]
 
 
 def drop_volumes(owner: Json, names: set[str]) -> None:

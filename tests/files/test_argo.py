@@ -67,6 +67,7 @@ UNSIZABLE = {
         "podSpecPatch": r'{"containers":[{"volumeMounts":[{"mountPath":"\/dev\/shm"}]}]}',
     },
     "at run time": PLAIN | {"name": "odd", "podSpecPatch": "{{inputs.parameters.patch}}"},
+    "does not define": {"name": "odd", "container": container(AT_SHM)},
     "sets its mount": {
         "name": "odd",
         "container": container(AT_SHM),
@@ -105,6 +106,12 @@ def test_a_patch_of_resources_alone_is_no_obstacle(write):
     assert cli.quantities(path) == {"plain": "2Gi"}
 
 
+def test_a_claim_that_the_workflow_makes_is_a_data_volume(write):
+    job = {"name": "job", "container": container(AT_SHM)}
+    path = write(job, volumeClaimTemplates=[{"metadata": {"name": "ram"}}])
+    assert cli.findings(path) == [("job", "mount-conflict", "hint")]
+
+
 def test_kfps_volume_op_is_no_step(write):
     claim = {
         "name": "claim",
@@ -117,6 +124,7 @@ def test_kfps_volume_op_is_no_step(write):
     "user",
     [
         {"containerSet": {"volumeMounts": [AT_SHM]}},
+        {"steps": [[{"name": "call", "templateRef": {"name": "elsewhere"}}]]},
         {"container": container(), "podSpecPatch": "volumeMounts:\n- name: ram\n  mountPath: /x"},
     ],
 )
