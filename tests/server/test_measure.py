@@ -50,7 +50,7 @@ def test_needs_what_a_kernel_needs(workbench):
 
 def test_an_anonymous_request_runs_nothing(lab):
     (lab.root / "marks.py").write_text("open('marks.txt', 'a').write('x')")
-    # Past the XSRF check, which a cookie of one's own satisfies, so that the login is what is tested.
+    # Past the XSRF check, which a cookie of one's own satisfies, so as to test the login.
     anonymous = {"cookies": {"_xsrf": "ab"}, "headers": {"X-XSRFToken": "ab"}}
     route = f"{lab.url}elyra-shm/measurements"
     assert requests.post(route, json=body("marks.py"), **anonymous).status_code == 403
