@@ -69,7 +69,7 @@ def _doubts(run: Run) -> Iterator[str]:
     if status.exit_code == 0 and status.oom_killed:
         yield "The kernel killed a process for lack of memory while it ran."
     if status.no_plateau:
-        yield "While the job was paused, its use reached no plateau: a queue may have no bound."
+        yield "A pause ran out of room or time with no plateau in use, so a queue may hold more."
     elif status.unfilled:
         yield "Some workers ran with no pause to fill their queue, so a slower step may need more."
     if status.outlived:
