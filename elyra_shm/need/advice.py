@@ -11,7 +11,7 @@ from elyra_shm.step import Step, resolve
 
 # Unused room in /dev/shm costs nothing. Unused RAM is kept from other pods, so it gets less.
 _SHM_HEADROOM = 1.5
-_RAM_HEADROOM = 1.25
+_RAM_HEADROOM = 1.35  # as its heap fragments, one loader's peak differs by 29% between runs
 _LEAST_SPARE_RAM = 32 * MIB  # for page tables and the program's code, which are charged too
 
 

@@ -23,7 +23,7 @@ def test_a_size_is_round_and_has_bounded_headroom(peak):
 
 @given(st.integers(128 * MIB, 2**44))
 def test_ram_has_bounded_headroom(peak):
-    assert 1.25 * peak <= advise([run(ram_peak=peak)]).ram < 1.3 * peak
+    assert 1.35 * peak <= advise([run(ram_peak=peak)]).ram < 1.4 * peak
 
 
 @pytest.mark.parametrize(
