@@ -16,7 +16,6 @@ from tests.support.cli import COMMAND, ok, quantities, refusal
 from tests.support.pipelines import node, pipeline, save
 from tests.support.reports import MIB, client, store_report
 
-GIB = 2**30
 RAN_OUT = {"outcome": "out-of-shm", "exit_status": 1, "size_bytes": 128 * MIB}
 RAN_OUT |= {"peak_bytes": 20 * MIB, "refused_bytes": 9 * MIB}
 KILLED = {"outcome": "lost", "exit_status": None, "ram_limit_bytes": 10**9}
@@ -49,11 +48,11 @@ def parameters(path):
 
 
 def test_the_table_and_the_advice(ran):
-    assert ok("usage", ran(RAN_OUT, {"ram_limit_bytes": 2 * GIB})).splitlines() == [
+    assert ok("usage", ran(RAN_OUT, {"ram_limit_bytes": 3_999_997_952})).splitlines() == [
         "train",
-        "Started (UTC)     Outcome     /dev/shm           RAM               Over time",
-        "2026-03-01 10:00  ok          100 MiB of 1 GiB   400 MiB of 2 GiB  ▁▅██▁",
-        "2026-03-01 10:00  out-of-shm  20 MiB of 128 MiB  400 MiB           ▁▅██▁",
+        "Started (UTC)     Outcome     /dev/shm           RAM              Over time",
+        "2026-03-01 10:00  ok          100 MiB of 1 GiB   400 MiB of 4 GB  ▁▅██▁",
+        "2026-03-01 10:00  out-of-shm  20 MiB of 128 MiB  400 MiB          ▁▅██▁",
         "Last run used 100 MiB of 1 GiB.",
         "Advice: set its shared memory to 192Mi.",
     ]

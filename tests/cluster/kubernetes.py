@@ -47,19 +47,31 @@ class Cluster:
 
     def run(self, pod):
         """The main container's final state, and its output."""
+        return self.finish(self.start(pod))
+
+    def start(self, pod):
+        """The pod's name."""
         created = self.create(pod)
         assert created.ok, created.text
-        name = created.json()["metadata"]["name"]
+        return created.json()["metadata"]["name"]
 
+    def log(self, name):
+        """The main container's output so far."""
+        logs = self._folder.glob(f"logs/default_{name}_*/main/0.log")
+        lines = (line for log in logs for line in log.read_text().split("\n")[:-1])
+        return "\n".join(line.split(" ", 3)[3] for line in lines)
+
+    def delete(self, name):
+        self.request("DELETE", f"{_PODS}/{name}")
+
+    def finish(self, name):
         def ended():
             status = self.request("GET", f"{_PODS}/{name}").json()["status"]
             states = {each["name"]: each["state"] for each in status.get("containerStatuses", [])}
             return states.get("main", {}).get("terminated")
 
-        state = wait_for(ended, seconds=180)
-        [log] = self._folder.glob(f"logs/default_{name}_*/main/0.log")
-        output = "\n".join(line.split(" ", 3)[3] for line in log.read_text().splitlines())
-        self.request("DELETE", f"{_PODS}/{name}")
+        state, output = wait_for(ended, seconds=180), self.log(name)
+        self.delete(name)
         return state, output
 
     def _answers(self, path):

@@ -1,11 +1,14 @@
-"""A step of exported YAML as a pod. No KFP backend runs here, so this stands in for its driver."""
+"""An exported step as a pod. This stands in for KFP's driver and for Airflow's operator."""
 
+import ast
 import sys
 import uuid
 from pathlib import Path
 
 import elyra
+import jinja2
 import yaml
+from kubernetes import client as k8s
 
 from tests.cluster.kubernetes import IMAGE, NODE
 
@@ -14,6 +17,8 @@ OFFLINE = {
     "ELYRA_BOOTSTRAP_SCRIPT_URL": (Path(elyra.__file__).parent / "kfp/bootstrapper.py").as_uri(),
     "ELYRA_REQUIREMENTS_URL": "file:///dev/null",
 }
+
+OFFLINE_AIRFLOW = {name: url.replace("/kfp/", "/airflow/") for name, url in OFFLINE.items()}
 
 # The image is busybox. Python, its packages and curl come from this machine.
 _HOST_PATHS = sorted({"/usr", sys.prefix, sys.base_prefix})
@@ -28,10 +33,7 @@ _COMMON = {"image": IMAGE, "imagePullPolicy": "Never"}
 
 
 def pod_for(exported, name, command=None):
-    """The step's own command, or this one, with its variables, memory and emptyDirs.
-
-    It runs as a user other than root. Like Argo's `wait`, a sidecar with no limits runs beside it.
-    """
+    """A KFP step's own command, or this one, with its variables, memory and emptyDirs."""
     spec, platform = yaml.safe_load_all(exported)
     [task] = [t for t in spec["root"]["dag"]["tasks"].values() if t["taskInfo"]["name"] == name]
     label = spec["components"][task["componentRef"]["name"]]["executorLabel"]
@@ -39,23 +41,50 @@ def pod_for(exported, name, command=None):
     settings = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"][label]
 
     pod_name, run_id = f"step-{uuid.uuid4().hex[:8]}", str(uuid.uuid4())
-    variables = _IMAGE_VARIABLES | {"KFP_POD_NAME": pod_name}
-    variables |= {v["name"]: v["value"].replace("{{workflow.uid}}", run_id) for v in stated["env"]}
-    volumes = [{"name": "tmp", "emptyDir": {}}, {"name": "work", "emptyDir": {}}]
-    mounts = [{"name": "tmp", "mountPath": "/tmp"}, {"name": "work", "mountPath": "/step"}]
+    variables = {v["name"]: v["value"].replace("{{workflow.uid}}", run_id) for v in stated["env"]}
+    variables["KFP_POD_NAME"] = pod_name
+    volumes, mounts = [], []
     for each in settings.get("emptyDirMounts", []):
         volume_name = each.pop("volumeName")
         mounts.append({"name": volume_name, "mountPath": each.pop("mountPath")})
         volumes.append({"name": volume_name, "emptyDir": each})
+    command = ["/bin/sh", "-c", command] if command else stated["command"] + stated["args"]
+    resources = _resources(stated.get("resources", {}))
+    return _pod(pod_name, command, variables, volumes, mounts, resources)
+
+
+def pod_for_airflow(dag):
+    """The pod of a DAG's only task. tests/hosts has real Airflow build such pods."""
+    calls = (each for each in ast.walk(ast.parse(dag)) if isinstance(each, ast.Call))
+    [task] = [call for call in calls if ast.unparse(call.func) == "KubernetesPodOperator"]
+    code = {word.arg: ast.unparse(word.value) for word in task.keywords}
+
+    def stated(name):
+        return k8s.ApiClient().sanitize_for_serialization(eval(code[name], {"k8s": k8s}))
+
+    def rendered(text):
+        return jinja2.Template(text).render(ts_nodash="20260301T100000")
+
+    command = [rendered(each) for each in stated("cmds") + stated("arguments")]
+    variables = {name: rendered(value) for name, value in stated("env_vars").items()}
+    name = f"task-{uuid.uuid4().hex[:8]}"
+    return _pod(name, command, variables, stated("volumes"), stated("volume_mounts"), {})
+
+
+def _pod(pod_name, command, variables, volumes, mounts, resources):
+    """It runs as a user other than root. Like Argo's `wait`, a sidecar with no limits is there."""
+    variables = _IMAGE_VARIABLES | variables
+    volumes += [{"name": "tmp", "emptyDir": {}}, {"name": "work", "emptyDir": {}}]
+    mounts += [{"name": "tmp", "mountPath": "/tmp"}, {"name": "work", "mountPath": "/step"}]
     for index, path in enumerate(_HOST_PATHS):
         mounts.append({"name": f"host-{index}", "mountPath": path, "readOnly": True})
         volumes.append({"name": f"host-{index}", "hostPath": {"path": path}})
     main = {
         "name": "main",
-        "command": ["/bin/sh", "-c", command] if command else stated["command"] + stated["args"],
+        "command": command,
         "workingDir": "/step",
         "env": [{"name": key, "value": value} for key, value in variables.items()],
-        "resources": _resources(stated.get("resources", {})),
+        "resources": resources,
         "volumeMounts": mounts,
     }
     return {

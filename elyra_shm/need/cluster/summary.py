@@ -6,7 +6,7 @@ from elyra_shm.need.cluster.history import History
 from elyra_shm.need.cluster.reports import Run
 from elyra_shm.need.store import ram_warning
 from elyra_shm.settings import SharedMemory
-from elyra_shm.size import format_bytes, format_exact_unit, spelling
+from elyra_shm.size import MIB, format_bytes, spelling
 from elyra_shm.step import resolve
 
 
@@ -81,4 +81,6 @@ def _why_no_report(history: History, settings: SharedMemory) -> str:
 
 
 def _share(used: int, most: int | None) -> str:
-    return format_bytes(used) + (f" of {format_exact_unit(most)}" if most else "")
+    # The kernel rounds a limit such as 4 GB to whole pages, and it is to read as it was typed.
+    limit = f" of {format_bytes(most, binary=most % MIB == 0)}" if most else ""
+    return format_bytes(used) + limit
