@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -78,11 +79,14 @@ def check(journal: Journal, name: str, path: Path) -> list[bool]:
     def fails(cause: str, cap: int, ram: int) -> bool:
         return any(outcome(step, cap, ram) == cause for step in STEPS)
 
-    found = [journal.get(f"{name}: {way}", lambda way=way: WAYS[way](path)) for way in WAYS]
+    def measure(way: str) -> Any:
+        if not (found := WAYS[way](path))["recommended_bytes"]:
+            sys.exit(f"{name}: no advice from {way}: {found}")
+        return found
+
+    found = [journal.get(f"{name}: {way}", partial(measure, way)) for way in WAYS]
     sizes = [each["recommended_bytes"] for each in found]
     rams = [each["recommended_ram_bytes"] for each in found]
-    if not all(sizes):
-        sys.exit(f"{name}: no advice: {found}")
     runs = [(step, repeat) for step in STEPS for repeat in range(REPEATS)]
     passed = [outcome(step, min(sizes), min(rams), repeat) == "ok" for step, repeat in runs]
     tight = [

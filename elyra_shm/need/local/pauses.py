@@ -57,8 +57,8 @@ class Pauses:
         self._workers: set[int] = set()
         #: The highest use in a pause, and the latest use.
         self._level = self._used = 0
-        #: Whether the next rise calls for a pause, and the lowest use since that was so.
-        self._due, self._lowest = False, 0
+        #: How many of the next rises call for a pause, and the lowest use before the next.
+        self._due = self._lowest = 0
         #: Whether the workers are yet to deliver; have, with no pause so far; or ended with none.
         self._fresh = self._waiting = self._missed = False
         self._last_end = self._wasted = 0.0
@@ -83,9 +83,9 @@ class Pauses:
                 pause.cpu_ticks, pause.last_work = ticks, now
         elif workers - self._workers:  # a new epoch, or another loader
             self._missed |= self._waiting
-            self._due, self._fresh, self._last_rise, self._lowest = True, True, now, 2**63
+            self._due, self._fresh, self._last_rise, self._lowest = 1, True, now, 2**63
         elif now > 2 * self._last_end + _LONGEST_SECONDS:  # batches may have changed since
-            self._due = True
+            self._due = max(self._due, 1)
         self._workers = workers
 
     def is_due(self, now: float, used: int) -> bool:
@@ -121,8 +121,12 @@ class Pauses:
             self.no_plateau = True
         elif self._workers - set(pause.processes) and not pause.has_levelled_off(now):
             return False
-        # The first pause comes before the consumer holds a batch of its own, so one more follows.
-        self._due = pause.highest > _NEW_LEVEL * self._level
+        # The first pause comes before the consumer holds a batch of its own, and any pause may
+        # come just before it asks for one. So a new level takes three.
+        if self._due > 1:
+            self._due -= 1
+        else:
+            self._due = 2 if pause.highest > _NEW_LEVEL * self._level else 0
         if pause.highest <= _NEW_LEVEL * pause.level_before:
             self._wasted += now - pause.start
         self._level, self._lowest = max(self._level, pause.highest), used
