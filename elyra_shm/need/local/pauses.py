@@ -7,7 +7,7 @@ On the cluster the step is slow at times, so the full queue is what the size mus
 import signal
 from dataclasses import dataclass
 
-from elyra_shm.need.local.processes import Descendants, send
+from elyra_shm.need.local.processes import Descendants, send, stop
 from elyra_shm.size import MIB
 
 #: Less than this is locks and semaphores, and no data.
@@ -106,8 +106,7 @@ class Pauses:
     def start(self, processes: list[int], now: float, used: int, free: int) -> None:
         before, batch_seconds = max(self._level, used), max(self._first_wait, self._last_wait)
         self._pause = _Pause(processes, now, free / 2, before, used, now, now, batch_seconds)
-        # Parents stop first and go on last, so that no shell sees its child stopped.
-        send(processes, signal.SIGSTOP)
+        stop(processes)  # parents first, and they go on last
 
     def follow(self, now: float, used: int, free: int) -> bool:
         """End the pause under way if use has levelled off or a bound is reached; say if so."""

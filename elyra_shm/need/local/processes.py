@@ -4,11 +4,12 @@ import contextlib
 import os
 import signal
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 _GRACE_SECONDS = 2
+_STOP_SECONDS = 0.25
 
 
 class Process(NamedTuple):
@@ -79,6 +80,17 @@ def send(processes: Iterable[int], number: signal.Signals) -> None:
     for pid in processes:
         with contextlib.suppress(OSError):
             os.kill(pid, number)
+
+
+def stop(processes: Sequence[int]) -> None:
+    """Stop them in this order. A shell that still ran as its child stopped would give it up."""
+    deadline = time.monotonic() + _STOP_SECONDS
+    for pid in processes:
+        send([pid], signal.SIGSTOP)
+        while pid != processes[-1] and time.monotonic() < deadline:
+            if not (process := _read(pid)) or process.state in "TZ":
+                break
+            time.sleep(0.001)
 
 
 def reap() -> dict[int, int]:
