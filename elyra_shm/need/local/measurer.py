@@ -165,7 +165,7 @@ class Measurer:
     def _run(self, cap: int | None, timeout: float | None) -> Trial:
         def should_end(run: Run) -> bool:
             self.watch(run)
-            if run.paused or run.status.exit_code is not None:
+            if run.paused or run.status.between_pauses or run.status.exit_code is not None:
                 return False
             run.stopped = self._stop.is_set() or run.seconds > (self.duration or math.inf)
             # Whoever gives a time-out has said how long to wait.

@@ -15,6 +15,7 @@ LEAST_USE = MIB // 4
 _LONGEST_SECONDS = 30
 _IDLE_SECONDS = 0.6  # workers that used no CPU for this long are idle
 _MOST_IDLE_WAIT_SECONDS, _EXTRA_BUSY_WAIT_SECONDS = 10, 5
+_BETWEEN_SECONDS = 5  # a stop waits this long for the next pause of three
 _NEW_LEVEL = 1.1
 # Pauses that find no new level may take this long in all, plus this share of the run.
 _SPARE_SECONDS, _SPARE_SHARE = 30, 0.05
@@ -61,7 +62,7 @@ class Pauses:
         self._due = self._lowest = 0
         #: Whether the workers are yet to deliver; have, with no pause so far; or ended with none.
         self._fresh = self._waiting = self._missed = False
-        self._last_end = self._wasted = 0.0
+        self._last_end = self._next_expected = self._wasted = 0.0
         self._last_rise = self._last_wait = self._first_wait = 0.0
 
     @property
@@ -72,6 +73,10 @@ class Pauses:
     def unfilled(self) -> bool:
         """Whether some workers used /dev/shm and were never given a pause."""
         return self._missed or self._waiting
+
+    def is_unfinished(self, now: float) -> bool:
+        """Return whether a pause has just ended that another is to follow."""
+        return now < self._next_expected and not self.no_plateau
 
     def see_processes(self, now: float) -> None:
         """Take note of the job's processes, which have just been read."""
@@ -100,6 +105,7 @@ class Pauses:
             return False
         if self._fresh:
             self._fresh, self._waiting, self._first_wait = False, True, self._last_wait
+        self._waiting |= new_level
         # Many short epochs must leave time for a larger loader that follows them.
         return self._wasted < (_SPARE_SECONDS + _SPARE_SHARE * now) * (2 if new_level else 1)
 
@@ -126,6 +132,7 @@ class Pauses:
             self._due -= 1
         else:
             self._due = 2 if pause.highest > _NEW_LEVEL * self._level else 0
+        self._next_expected = now + _BETWEEN_SECONDS * bool(self._due)
         if pause.highest <= _NEW_LEVEL * pause.level_before:
             self._wasted += now - pause.start
         self._level, self._lowest = max(self._level, pause.highest), used

@@ -32,6 +32,7 @@ class Status:
 
     #: The processes that are paused now.
     paused: list[int] = field(default_factory=list)
+    between_pauses: bool = False
     paused_seconds: float = 0
     no_plateau: bool = False
     #: Some workers used /dev/shm and were never given a pause in which to fill their queue.

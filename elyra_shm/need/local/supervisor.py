@@ -106,6 +106,7 @@ class Supervisor:
 
     def _tell(self, paused: list[int]) -> None:
         self.status.paused = paused
+        self.status.between_pauses = self._pauses.is_unfinished(time.monotonic() - self._start)
         # If nobody reads, as after Ctrl-Z, we must still resume the job and guard the memory.
         if select.select([], [self._report], [], 0)[1]:
             _send(self._report, self.status)

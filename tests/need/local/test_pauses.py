@@ -112,10 +112,18 @@ def test_for_gives_no_advice_before_the_job_has_used_shared_memory(script):
     assert found["recommended_bytes"] is None
 
 
-def test_stop_and_advise(script):
+def test_a_stop_lets_the_pauses_under_way_finish(script):
     measurer = Measurer(file_job(script(loader(8, batches=10**6))))
-    measurer.watch = lambda run: run.paused and measurer.stop()
+    pauses = set()
+
+    def stop_in_the_first_pause(run):
+        if run.paused:
+            pauses.add(run.status.paused_seconds)  # of those before this one
+            measurer.stop()
+
+    measurer.watch = stop_in_the_first_pause
     assert measurer.measure().evidence.peak >= 8 * 8 * MIB
+    assert len(pauses) == 3
 
 
 def stat_of(pid):
