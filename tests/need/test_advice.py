@@ -1,7 +1,10 @@
+import doctest
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from elyra_shm.need import advice as advice_module
 from elyra_shm.need.advice import Advice, advise, ram_to_store, size_to_store
 from elyra_shm.need.evidence import Evidence
 from elyra_shm.need.plot import sparkline
@@ -12,6 +15,10 @@ from elyra_shm.step import Step, read_given_size
 
 def run(outcome="ok", room=4096, peak=100, **more):
     return Evidence(outcome, room * MIB, peak * MIB, **more)
+
+
+def test_the_examples():
+    assert doctest.testmod(advice_module) == (0, 2)
 
 
 @given(st.integers(50 * MIB, 2**44))

@@ -29,6 +29,8 @@ class Trial:
 
     run: Run
     evidence: Evidence
+    #: A run with more room ended with the same status and the same last line.
+    same_with_more_room: bool = False
 
     @property
     def size(self) -> Size:
@@ -160,7 +162,8 @@ class Measurer:
         control = larger[0] if larger else self._control
         assert control
         cured = control.evidence.went_well and bool(_troubles(trial) - _troubles(control))
-        return Trial(trial.run, evidence_of(trial.run, cap_was_cause=cured))
+        one, other = ((t.run.status.exit_code, t.last_output[-1:]) for t in (trial, control))
+        return Trial(trial.run, evidence_of(trial.run, cap_was_cause=cured), one == other)
 
     def _run(self, cap: int | None, timeout: float | None) -> Trial:
         def should_end(run: Run) -> bool:

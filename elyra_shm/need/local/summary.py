@@ -50,8 +50,8 @@ def ending(trial: Trial) -> str:
         return f"it failed with {how} after {symptom.what}, which may be for lack of memory"
     if symptom and symptom.cause == "other":
         return f"it failed with {how}, and not for lack of shared memory: {symptom.what}"
-    # Under a cap, a run with none has failed too.
-    if run.cap or evidence.room > max(GIB, 2 * (evidence.peak + evidence.asked)):
+    had_plenty = evidence.room > max(GIB, 2 * (evidence.peak + evidence.asked))
+    if had_plenty or trial.same_with_more_room:
         return f"it failed with {how}, and not for lack of shared memory"
     room = format_bytes(evidence.room)
     return f"it failed with {how}, and we cannot tell whether {room} of /dev/shm was too little"

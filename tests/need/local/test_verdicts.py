@@ -85,6 +85,12 @@ def test_a_failure_in_a_small_shared_room_is_not_explained_away(script):
     assert "cannot tell" in result.stdout
 
 
+def test_a_failure_under_a_cap_is_not_explained_by_another_one_without(script):
+    job = script(ROOM + "assert room > 200, 'early'\nraise ValueError('late')")
+    assert "cannot tell whether 64 MiB" in cli.refusal("measure", job, "--try", "64Mi")
+    assert "not for lack" in cli.refusal("measure", script("raise ValueError"), "--try", "64Mi")
+
+
 def test_a_failed_verify_withdraws_the_advice(script, tmp_path):
     found = report(script(f"open({str(tmp_path / 'once')!r}, 'x')"), "--verify")
     assert outcomes(found) == [("64Mi", "failed")]
