@@ -12,6 +12,7 @@ from kubernetes.client import ApiClient, V1Container, V1Pod, V1PodSpec
 
 def pod_of(task):
     if isinstance(task, KubernetesPodOperator):
+        task.render_template_fields({"ts_nodash": "20260301T100000"})
         with mock.patch.object(KubernetesPodOperator, "hook", mock.Mock(is_in_cluster=True)):
             return task.build_pod_request_obj()
     # What the Kubernetes executor does with its worker's template.

@@ -11,6 +11,7 @@ import pytest
 from tests.support.airflow import add_airflow
 from tests.support.environments import add_us, environment
 from tests.support.pipelines import KEY, node, pipeline, volume
+from tests.support.reports import run_command, stored_reports
 from tests.support.workbench import STOCK, Workbench
 
 PROVIDER = "apache-airflow-providers-cncf-kubernetes"
@@ -54,7 +55,7 @@ def shm_of(pod):
 
 
 @pytest.mark.parametrize("version", AIRFLOWS)
-def test_pods(dag, server, version, tmp_path):
+def test_pods(dag, server, s3, version, tmp_path):
     requirements = (f"apache-airflow=={version}", f"{PROVIDER}=={AIRFLOWS[version]}")
     python = environment(f"airflow-{version}", *requirements)
     (tmp_path / "dag.py").write_text(dag)
@@ -77,6 +78,15 @@ def test_pods(dag, server, version, tmp_path):
         assert pod["spec"]["tolerations"][0]["key"] == "gpu"
         assert pod["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"] == "shm"
         assert pod["spec"]["containers"][0]["volumeMounts"][0]["mountPath"] == "/data"
+
+    watched = {name for name, pod in pods.items() if "watcher.py" in str(pod)}
+    assert watched == {"script", "auto", "inner"}
+    container = pods["script"]["spec"]["containers"][0]
+    result = run_command(container, tmp_path / "pod", runtime="airflow")
+    assert result.returncode == 0, result.stdout
+    newest = stored_reports(s3, "elyra-shm/test/id-script/")[0]
+    assert newest["run"] == "test-20260301T100000"
+    assert newest["outcome"] == "ok"
 
 
 def test_without_a_size_the_dag_is_stock_elyras(server):

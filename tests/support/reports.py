@@ -83,14 +83,19 @@ def container_of(exported, name):
 
 
 def run_step(exported, name, folder, python=sys.executable):
-    """Run a step's exported command with no pod, and so in this machine's /dev/shm.
+    """Run a step of compiled KFP v2 YAML, as `run_command` does."""
+    return run_command(container_of(exported, name), folder, python)
+
+
+def run_command(container, folder, python=sys.executable, runtime="kfp"):
+    """Run a container's command with no pod, and so in this machine's /dev/shm.
 
     The bootstrapper is Elyra's own. Two programs of the image are stand-ins: curl copies it from
     the installed Elyra, and pip does nothing.
     """
-    container, programs = container_of(exported, name), folder / "bin"
+    programs = folder / "bin"
     programs.mkdir(parents=True)
-    [bootstrapper] = Path(python).parents[1].glob("lib/*/site-packages/elyra/kfp/bootstrapper.py")
+    [bootstrapper] = Path(python).parents[1].glob(f"lib/*/*/elyra/{runtime}/bootstrapper.py")
     for program, script in {
         "curl": f"cp '{bootstrapper}' bootstrapper.py",
         "python3": f'[ "$2" = pip ] || exec \'{python}\' "$@"',
