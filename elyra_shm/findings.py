@@ -14,6 +14,7 @@ Severity = Literal["error", "warning", "hint"]
 SOURCE_NAMES = {"node": "the node", "pipeline": "the pipeline default", "site": "the site default"}
 
 _PROBABLY_MEANT_AS_MB = 128 * GB
+_MOST_USES = 3  # named in one message
 
 
 @dataclass(frozen=True)
@@ -177,12 +178,22 @@ def _without_size(step: Step) -> Iterator[Finding]:
             "workaround for too little shared memory, remove it and set a size.",
         )
         return
-    uses = [f"{step.gpus} GPUs"] if step.gpus > 1 else []
-    uses += step.shm_uses()
+    scan = step.scan()
+    uses = [f"{step.gpus} GPUs"] * (step.gpus > 1) + list(scan.uses)
     if uses:
+        # The editor makes a button of the last clause.
+        why = "" if step.destination.kind == "compiled" else " to see what it uses"
         yield Finding(
             "likely-needs-shm",
             "hint",
-            f"This step uses {' and '.join(uses)}, and has only the container's 64 MiB of "
-            "/dev/shm. Set a size such as 2Gi; `elyra-shm measure` finds the right one.",
+            f"This step uses {' and '.join(uses[:_MOST_USES])}, and has only the container's "
+            f"64 MiB of /dev/shm. Set its size to auto and run it once{why}; `elyra-shm measure` "
+            "finds a size on this machine.",
+        )
+    elif scan.gap:
+        yield Finding(
+            "code-not-read",
+            "hint",
+            f"Cannot tell whether this step needs shared memory: {scan.gap}. If it starts data "
+            "loader workers, set its size to auto. If it needs none, off ends this hint.",
         )

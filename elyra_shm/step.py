@@ -40,6 +40,16 @@ CLUSTER, DOCKER, COMPILED = Destination("cluster"), Destination("docker"), Desti
 
 
 @dataclass(frozen=True)
+class CodeScan:
+    """What was found in a step's code."""
+
+    #: Each thing that needs shared memory, and where: "Ray (cell 7)".
+    uses: tuple[str, ...] = ()
+    #: Why some or all of the code was not read: "train.py is missing".
+    gap: str | None = None
+
+
+@dataclass(frozen=True)
 class Step:
     """What matters to shared memory about a node, a compiled task or an SDK task."""
 
@@ -62,8 +72,8 @@ class Step:
     unsizable: str | None = None
     #: Says that a size meant for it is stored where nothing reads it, and what to do instead.
     ignored_size: str | None = None
-    #: What the step's code uses that needs shared memory. A call, as it reads a file.
-    shm_uses: Callable[[], tuple[str, ...]] = tuple
+    #: A call, as it reads files, and only a step with no size needs it.
+    scan: Callable[[], CodeScan] = CodeScan
 
     @property
     def asks_for_size(self) -> bool:

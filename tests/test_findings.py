@@ -12,6 +12,7 @@ def path(tmp_path):
 
 def test_each_fires_and_stays_quiet(path, monkeypatch):
     monkeypatch.setenv("ELYRA_SHM_MAX", SITE["ELYRA_SHM_MAX"])
+    path.with_name("job.py").touch()
     path.with_name("loader.py").write_text(LOADER)
     assert cli.findings(save(path, pipeline(*NODES))) == EXPECTED
     assert cli.quantities(path)["auto"] == "200G"

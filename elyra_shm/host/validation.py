@@ -1,5 +1,6 @@
 """Our findings among the issues of Elyra's own validation."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,8 @@ async def validate(
         document, root = as_stored(pipeline), Path(manager.root_dir)
         runtime = text(primary_app_data(document), "runtime") or "local"  # Elyra has just set it
         steps = steps_of(document, runtime, runtime_problem(runtime))
-        _add_findings(response, with_code_uses(steps, root, root))
+        # In a thread, as it reads the nodes' code.
+        await asyncio.to_thread(_add_findings, response, with_code_uses(steps, root, root))
     return response
 
 

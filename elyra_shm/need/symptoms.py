@@ -98,7 +98,7 @@ _UNITS = {"": 1, "mi": MIB, "mib": MIB, "gi": GIB, "gib": GIB, "gb": GB}
 # look-alikes come first and the vaguest messages last.
 _TABLE = (
     # Our own watcher
-    (rf"elyra-shm: (?:out-of-shm:|.*refused an allocation).* size to {_ALL}", _FULL),
+    (rf"elyra-shm: (?:out-of-shm:|.{0, 99}refused an allocation).{0, 300} size to {_ALL}", _FULL),
     (r"elyra-shm: out-of-shm:", _FULL),
     (r"elyra-shm: out-of-ram:", _KILLED),
     (rf"elyra-shm: .*stood still .* size to {_ALL}", _HUNG),
@@ -138,13 +138,13 @@ _TABLE = (
     (rf"{_ENOSPC}\W+(?:dev/shm|psm_)", _FULL),
     (r"unable to allocate shared memory\(shm\)", _NO_SEGMENT),
     # The kubelet and the kernel
-    (r"usage of emptydir volume \W*[\w-]*shm[\w-]*\W* exceeds the limit", _FULL),
+    (r"usage of emptydir volume \W*[\w-]{0,63}shm[\w-]{0,63}\W* exceeds the limit", _FULL),
     (r"usage of emptydir volume .* exceeds the limit", _EVICTED),
     (r"low on resource: ephemeral-storage|ephemeral local storage usage exceeds", _DISK),
     (r"oomkilled(?!\W+false)|out of memory: kill|low on resource: memory", _KILLED),
     (r"killed due to (?:the node running low on memory|memory pressure)", _KILLED),  # Ray
     # A message that names a file outside /dev/shm
-    (rf"{_ENOSPC}: b?\\?['\"]|(?:/[^\s:]+|['\"]): {_ENOSPC}|disk quota exceeded", _DISK),
+    (rf"{_ENOSPC}: b?\\?['\"]|(?:/[^\s:/]*|['\"]): {_ENOSPC}|disk quota exceeded", _DISK),
     (rf"could not install packages.*{_ENOSPC}", _DISK),  # pip
     # PyTorch and PaddlePaddle add a guess at shared memory to every bus error. R just names it.
     (rf"bus error|sigbus|{_STATUS}(?:135|-7)\b", BUS_ERROR),

@@ -25,7 +25,7 @@ class CheckHandler(Handler):
     @web.authenticated
     @authorized(action="read", resource="contents")
     async def post(self) -> None:
-        body, folder = self.pipeline_request()
+        body, folder = await self.pipeline_request()
         runtime = text(body, "runtime") or runtime_of(body["pipeline"])
         with self.user_errors():
             work = self.shared.threads.submit(_report, body["pipeline"], runtime, folder, self.root)

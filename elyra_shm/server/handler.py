@@ -1,12 +1,13 @@
 """What our routes share: a bounded request that holds a pipeline, and plain errors."""
 
+import asyncio
 import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from jupyter_server.base.handlers import APIHandler
 from tornado import web
@@ -19,14 +20,16 @@ from elyra_shm.files.shapes import Json, dig, text
 from elyra_shm.server.measurements import Measurements
 
 MAX_REQUEST_BYTES = 16 * 2**20  # a node takes about 2 kB
+MAX_REQUEST_VALUES = 2_000_000  # and has about 80
 
 
 @dataclass
 class Shared:
     """What one server's requests share."""
 
-    #: Not the server's own threads, which exports that wait for S3 can use up.
-    threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(2))
+    #: Not the server's own threads, which exports that wait for S3 can use up. There are enough
+    #: for other pipelines while the checks of one wait for the scan of a large file.
+    threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(8))
     measurements: Measurements = field(default_factory=Measurements)
 
 
@@ -45,12 +48,12 @@ class Handler(APIHandler):
     def root(self) -> Path:
         return Path(self.settings["server_root_dir"]).expanduser()
 
-    def pipeline_request(self) -> tuple[Json, Path]:
+    async def pipeline_request(self) -> tuple[Json, Path]:
         """Return the request's body, with `pipeline` and `path`, and the folder of that path."""
         if len(self._body) > MAX_REQUEST_BYTES:
             self.refuse(413, f"The pipeline is larger than {MAX_REQUEST_BYTES >> 20} MiB.")
         try:
-            body = json_text.parse(bytes(self._body))
+            body = await asyncio.wrap_future(self.shared.threads.submit(_parse, self._body))
         except BadContent as error:
             self.refuse(400, f"The pipeline cannot be read: {error}")
         if not has_pipelines(dig(body, "pipeline")):
@@ -73,3 +76,10 @@ class Handler(APIHandler):
     def refuse(self, status: int, message: str) -> NoReturn:
         self.set_status(status)
         raise web.Finish(json.dumps({"message": message}))
+
+
+def _parse(body: bytearray) -> Any:
+    # Python's parser lets no other thread run until it is done, so its work must be bounded.
+    if sum(map(body.count, b",[{")) > MAX_REQUEST_VALUES:
+        raise BadContent(f"it has more than {MAX_REQUEST_VALUES:,} values.")
+    return json_text.parse(bytes(body))

@@ -25,7 +25,7 @@ class StartHandler(Handler):
     @authorized(action="write", resource="kernels")
     @authorized(action="execute", resource="kernels")
     async def post(self) -> None:
-        body, folder = self.pipeline_request()
+        body, folder = await self.pipeline_request()
         document = body["pipeline"]
         nodes = zip(nodes_of(document), steps_of(document), strict=True)
         found = next((pair for pair in nodes if pair[0].id == body.get("node")), None)

@@ -22,7 +22,7 @@ class UsageHandler(Handler):
     @web.authenticated
     @authorized(action="read", resource="contents")
     async def post(self) -> None:
-        body, _ = self.pipeline_request()
+        body, _ = await self.pipeline_request()
         # A thread of its own: a slow bucket must not take those that answer as the user types.
         thread = ThreadPoolExecutor(1)
         reply = thread.submit(_report, body)

@@ -42,7 +42,8 @@ def test_reads_only_inside_the_root(lab):
     names = ["inside.py", "../../outside.py", str(lab.root.parent / "outside.py")]
     document = pipeline(*(node(name, filename=name) for name in names))
     steps = check(lab, document, "sub/a.pipeline").json()["steps"]
-    assert [len(step["findings"]) for step in steps] == [1, 0, 0]
+    codes = [finding["code"] for step in steps for finding in step["findings"]]
+    assert codes == ["likely-needs-shm", "code-not-read", "code-not-read"]
     assert check(lab, document, "../a.pipeline").status_code == 403
 
 

@@ -1,0 +1,75 @@
+"""The scan of a node's file, which is kept until a file changes, and of a compiled command."""
+
+import math
+import re
+import threading
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
+from pathlib import Path
+
+from elyra_shm.errors import printable
+from elyra_shm.need.code.facts import Place, Run, Source
+from elyra_shm.need.code.project import File, OverBudget, Project, clean
+from elyra_shm.need.code.shell import command_facts
+from elyra_shm.need.code.sources import Stamp, Unreadable, kind_of, stamp_of
+from elyra_shm.need.code.uses import scan_program
+from elyra_shm.need.code.worker import SECONDS, Worker
+from elyra_shm.step import CodeScan
+
+_SMALL_BYTES = 300_000  # of files that are scanned in this process
+_LOOKS_LIKE_PYTHON = re.compile(r"^(?:import \w|from [\w.]+ import |def \w+\()", re.MULTILINE)
+
+
+@dataclass
+class _Latest:
+    """A node's last scan, and the files as they were then."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    scan: CodeScan | None = None
+    stamps: dict[Path, Stamp | None] = field(default_factory=dict)
+
+
+@lru_cache(maxsize=1024)  # the editor asks on every key
+def _latest(*_node: object) -> _Latest:
+    return _Latest()
+
+
+@cache
+def _worker() -> Worker:
+    return Worker()
+
+
+def scan_file(path: Path, dependencies: tuple[str, ...] = (), root: Path | None = None) -> CodeScan:
+    path = clean(path.absolute())
+    name = printable(path.name[-100:])
+    if path.suffix.lower() not in (".py", ".ipynb"):
+        return CodeScan(gap=f"{name} is not a Python script or a notebook")
+    latest = _latest(path, dependencies, root)
+    with latest.lock:
+        if latest.scan is None or any(stamp_of(p) != was for p, was in latest.stamps.items()):
+            job = partial(_scan, path, dependencies, root)
+            try:
+                latest.scan, latest.stamps = job(_SMALL_BYTES)
+            except OverBudget:
+                failed = CodeScan(gap=f"the scan of {name} failed, or took over {SECONDS} s")
+                stamps = {path: stamp_of(path)}
+                latest.scan, latest.stamps = _worker().run(job) or (failed, stamps)
+        return latest.scan
+
+
+def _scan(
+    path: Path, dependencies: tuple[str, ...], root: Path | None, budget: float = math.inf
+) -> tuple[CodeScan, dict[Path, Stamp | None]]:
+    project = Project(path.parent, root, budget)
+    try:
+        scan = scan_program(project, project.open(path, kind_of(path.name)), dependencies)
+    except Unreadable as problem:
+        scan = CodeScan(gap=f"{printable(path.name[-100:])} {problem}")
+    return scan, project.stamps
+
+
+def scan_command(command: tuple[str, ...]) -> CodeScan:
+    """Scan a container's command. KFP puts a component's source there, as one argument."""
+    sources = [Run("python", word) for word in command if _LOOKS_LIKE_PYTHON.search(word)]
+    facts = dict.fromkeys([*command_facts(command), *sources], Place(1))
+    return scan_program(Project(None, None), File(Path("command"), Source(main=facts)))
