@@ -88,7 +88,7 @@ def _headline(found: Diagnosis) -> str:
         return "Cannot tell: the log shows no sign of a lack of memory, and no other cause."
     if found.cause == "other":
         return f"This is not about the size of /dev/shm: {symptom.what}."
-    if symptom.is_warning:
+    if symptom.is_warning and (found.cause == "out-of-shm" or found.watched == "failed"):
         return f"{_sentence(symptom.what)} That alone does not fail a step."
     if symptom.certain:
         return _sentence(symptom.what)

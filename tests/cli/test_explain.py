@@ -96,6 +96,7 @@ def test_the_verdict(explain, lines, cause, certain):
         (CERTAIN["watcher"][0], "elyra-shm set PIPELINE 256Mi --node fit.py"),
         (BUS, "To find out"),
         (BUS, f"line 3: {BUS}"),
+        ("elyra-shm: RAM is nearly used up: 9 GiB", "Probably the step ran out of RAM"),
         ("Killed", "kubectl describe pod"),
         ("Reason: OOMKilled", "Raise the step's RAM limit"),
         (f"{TORCH}\n{GPU}", "also shows that the GPU ran out of memory (line 4)"),
