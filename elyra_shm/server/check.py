@@ -37,7 +37,8 @@ class CheckHandler(Handler):
 
     def _add_measurements(self, report: Json, document: Json) -> None:
         known = self.shared.measurements
-        found = [known.of_node(row["id"], row["path"]) for row in report["steps"]]
+        rows = zip(nodes_of(document), report["steps"], strict=True)
+        found = [known.of_node(document, node, row["path"]) for node, row in rows]
         others = [each for each in known.running if each not in found]
         report["other_measurements"] = [{"id": each.id, "path": each.path} for each in others]
         if any(found):

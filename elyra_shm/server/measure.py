@@ -34,7 +34,7 @@ class StartHandler(Handler):
         node, step = found
         self._require_inside_root(folder, node.filename)
         path = path_from_root(folder / node.filename, self.root)
-        measurement = self.shared.measurements.of_node(node.id, path)
+        measurement = self.shared.measurements.of_node(document, node, path)
         if not measurement or not measurement.running:
             with self.user_errors():
                 job = node_job(document, node, folder)

@@ -7,8 +7,10 @@ import uuid
 from pathlib import Path
 
 from elyra_shm.errors import UserError
+from elyra_shm.files.nodes import Node
 from elyra_shm.files.shapes import Json
 from elyra_shm.need.advice import ram_to_store, size_to_store
+from elyra_shm.need.local.inputs import environment_of
 from elyra_shm.need.local.jobs import Job
 from elyra_shm.need.local.measurer import Measurement, Measurer
 from elyra_shm.need.local.room import room_warning
@@ -35,7 +37,7 @@ class NodeMeasurement(threading.Thread):
         #: The node's file, from the server's root.
         self.path = path
         self.running = True
-        self._file = root / path
+        self._file, self._environment = root / path, job.environment
         self._content = _digest(self._file)
         self._measurer = Measurer(job, self._watch)
         self._result: Measurement | None = None
@@ -51,10 +53,13 @@ class NodeMeasurement(threading.Thread):
         self._stopping = True
         self._measurer.stop()
 
-    @property
-    def is_outdated(self) -> bool:
-        """Whether it has ended, and the file has changed since."""
-        return not self.running and _digest(self._file) != self._content
+    def holds_for(self, document: Json, node: Node) -> bool:
+        """Whether the node's file and variables are still those that were measured."""
+        try:
+            environment = environment_of(document, node, {})
+        except UserError:
+            return False
+        return environment == self._environment and _digest(self._file) == self._content
 
     def to_json(self, step: Step, settings: SharedMemory) -> Json:
         """Return how it goes, or what it means for the step as that is now."""
@@ -98,6 +103,8 @@ class NodeMeasurement(threading.Thread):
             raise _Cancelled
         doing = "Stopping after" if self._stopping else "Running for"
         self._lines = [f"{doing} {run.seconds:.0f} s; peak so far {format_bytes(run.curve.peak)}."]
+        if run.paused:
+            self._lines = [*self._lines, "It is paused for a moment, so that its queues fill."]
         self._points = list(run.curve.points)
 
 
@@ -115,10 +122,10 @@ class Measurements:
     def by_id(self, wanted: str) -> NodeMeasurement | None:
         return next((each for each in self._by_node.values() if each.id == wanted), None)
 
-    def of_node(self, node_id: str, path: str) -> NodeMeasurement | None:
-        """Return the measurement of a node that has this file, unless the file has changed."""
-        found = self._by_node.get((node_id, path))
-        return None if found and found.is_outdated else found
+    def of_node(self, document: Json, node: Node, path: str) -> NodeMeasurement | None:
+        """Return the measurement of a node that has this file, if it is running or still holds."""
+        found = self._by_node.get((node.id, path))
+        return found if found and (found.running or found.holds_for(document, node)) else None
 
     def start(self, measurement: NodeMeasurement) -> None:
         key = measurement.step.id, measurement.path

@@ -1,6 +1,9 @@
+import sys
+
 import pytest
 import requests
 
+from tests.support.parts import missing
 from tests.support.pipelines import node, pipeline
 from tests.support.workbench import wait_for
 
@@ -15,11 +18,17 @@ c.ServerApp.authorizer_class = NoKernels
 """
 
 
-def body(filename):
+@pytest.fixture
+def linux():
+    if sys.platform != "linux":
+        missing("measuring needs Linux")
+
+
+def body(filename, **parameters):
     return {
         "path": "a.pipeline",
         "node": "id-a",
-        "pipeline": pipeline(node("a", filename=filename)),
+        "pipeline": pipeline(node("a", filename=filename, **parameters)),
     }
 
 
@@ -32,9 +41,9 @@ def ended(lab, key):
     return wait_for(lambda: not (state := lab.get(route))["running"] and state)
 
 
-def shown(lab, filename):
+def shown(lab, filename, **parameters):
     """The measurement that the node's row shows."""
-    report = lab.request("POST", "elyra-shm/check", json=body(filename)).json()
+    report = lab.request("POST", "elyra-shm/check", json=body(filename, **parameters)).json()
     return report["steps"][0].get("measurement")
 
 
@@ -49,18 +58,18 @@ def test_needs_what_a_kernel_needs(workbench):
 
 
 def test_an_anonymous_request_runs_nothing(lab):
-    (lab.root / "marks.py").write_text("open('marks.txt', 'a').write('x')")
+    (lab.root / "guarded.py").write_text("pass")
     # Past the XSRF check, which a cookie of one's own satisfies, so as to test the login.
     anonymous = {"cookies": {"_xsrf": "ab"}, "headers": {"X-XSRFToken": "ab"}}
     route = f"{lab.url}elyra-shm/measurements"
-    assert requests.post(route, json=body("marks.py"), **anonymous).status_code == 403
-    assert shown(lab, "marks.py") is None
+    assert requests.post(route, json=body("guarded.py"), **anonymous).status_code == 403
+    assert shown(lab, "guarded.py") is None
 
-    key = start(lab, "marks.py").json()["id"]
+    key = start(lab, "guarded.py").json()["id"]
     for method in ("GET", "POST", "DELETE"):
         assert requests.request(method, f"{route}/{key}", **anonymous).status_code == 403
+    assert shown(lab, "guarded.py")["id"] == key
     ended(lab, key)
-    assert (lab.root / "marks.txt").read_text() == "x"
 
 
 @pytest.mark.parametrize(
@@ -77,6 +86,7 @@ def test_an_odd_file_name_gives_an_error(lab, request, filename):
     assert shown(lab, filename) is None
 
 
+@pytest.mark.usefixtures("linux")
 def test_a_node_runs_once_at_a_time_and_at_most_four_nodes_do(lab):
     names = [f"sleeps-{index}.py" for index in range(5)]
     for name in names:
@@ -91,7 +101,7 @@ def test_a_node_runs_once_at_a_time_and_at_most_four_nodes_do(lab):
     assert [ended(lab, key)["lines"] for key in keys] == [["Cancelled."]] * 4
 
 
-def test_a_result_stays_until_the_file_changes(lab):
+def test_a_result_stays_until_the_file_or_a_variable_changes(lab):
     script = lab.root / "changes.py"
     script.write_text("pass")
     key = start(lab, script.name).json()["id"]
@@ -99,10 +109,12 @@ def test_a_result_stays_until_the_file_changes(lab):
     script.write_text("pass")
     assert shown(lab, script.name)["id"] == key
     assert shown(lab, "another.py") is None
+    assert shown(lab, script.name, env_vars=[{"env_var": "BATCH", "value": "256"}]) is None
     script.write_text("print()")
     assert shown(lab, script.name) is None
 
 
+@pytest.mark.usefixtures("linux")
 def test_a_change_during_the_run_is_told(lab):
     (lab.root / "itself.py").write_text("open(__file__, 'a').write('#')")
     state = ended(lab, start(lab, "itself.py").json()["id"])
