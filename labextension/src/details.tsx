@@ -17,6 +17,8 @@ export const OUTCOMES = {
   lost: 'Lost',
 };
 
+const LONG_NAME = 16; // the row may have cut it short
+
 interface Node {
   editor: Editor;
   step: Step;
@@ -24,7 +26,12 @@ interface Node {
 
 export function Details({ editor, step, place }: Node & { place: string }): JSX.Element {
   const usage = editor.lastRuns.of(step);
-  const facts = [place, step.note, ramCaption(step) && `RAM ${ramCaption(step)}`];
+  const facts = [
+    step.name.length > LONG_NAME && step.name,
+    place,
+    step.note,
+    ramCaption(step) && `RAM ${ramCaption(step)}`,
+  ];
   return (
     <>
       <p className="elyra-shm-quiet">{facts.filter(Boolean).join(' · ')}</p>
@@ -33,7 +40,9 @@ export function Details({ editor, step, place }: Node & { place: string }): JSX.
           {wording(finding, !!step.filename)}
         </p>
       ))}
-      {usage?.runs.length === 0 && <p className="elyra-shm-quiet">{usage.lines.join(' ')}</p>}
+      {usage?.runs.length === 0 && (
+        <p className="elyra-shm-quiet">Last run · {usage.lines.join(' ')}</p>
+      )}
       <div className="elyra-shm-cards">
         {usage && <LastRun editor={editor} step={step} usage={usage} />}
         {step.measurement && <Measured editor={editor} step={step} result={step.measurement} />}
@@ -106,7 +115,9 @@ function Lines({ lines }: { lines: string[] }): JSX.Element {
   return (
     <>
       {lines.map((line, index) => (
-        <p key={index}>{line.replace('run `elyra-shm usage`', 'see Last run')}</p>
+        <p key={index} data-advice={/^(No a|A)dvice/.test(line)}>
+          {line.replace('run `elyra-shm usage`', 'see Last run')}
+        </p>
       ))}
     </>
   );

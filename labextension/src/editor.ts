@@ -12,7 +12,7 @@ import { showNote } from './note';
 import { change, isEdit } from './pipeline';
 import { Changes, Step } from './server';
 
-const PROGRESS_MS = 700;
+const PROGRESS_MS = 1000;
 const AFTER_REDRAW_MS = 50;
 
 export class Editor {
@@ -116,8 +116,9 @@ export class Editor {
 
   /** Store as text each size that the field would show wrongly. The meaning stays: no edit. */
   private respell(steps: [string | null, Step][]): void {
+    const isUnique = (id: string | null) => steps.filter((each) => each[0] === id).length === 1;
     const edits = steps
-      .filter(([, step]) => step.field_text !== null)
+      .filter(([id, step]) => step.field_text !== null && isUnique(id))
       .map(([id, step]): [string | null, Changes] => [id, { size: step.field_text }]);
     if (edits.length) {
       const { dirty } = this.context.model;

@@ -22,6 +22,7 @@ export class LastRuns {
   });
 
   private latest = 0;
+  private askedAt = 0;
   private advisedFor = new Set<string>();
   private readonly afterEdit = new Debouncer(() => this.refresh(), AFTER_EDIT_MS);
 
@@ -45,6 +46,7 @@ export class LastRuns {
       return;
     }
     const ticket = ++this.latest;
+    this.askedAt = Date.now();
     const question = { ...this.read(), runtime_config: this.runtime };
     this.isFetching = true;
     this.changed.emit();
@@ -67,7 +69,7 @@ export class LastRuns {
     const isOutdated = (step: Step): boolean =>
       !!this.of(step)?.runs.length && !this.advisedFor.has(amounts(step));
     const isShown = !['constructed', 'stopped'].includes(this.poll.state.phase);
-    if (this.latest === 0) {
+    if (Date.now() - this.askedAt > REFRESH_MS) {
       void this.refresh();
     } else if (isShown && report?.steps.some(isOutdated)) {
       this.afterEdit.invoke().catch(() => undefined); // rejects if disposed meanwhile

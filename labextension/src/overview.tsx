@@ -80,6 +80,7 @@ function Overview({ editor }: { editor: Editor }): JSX.Element {
             editor={editor}
             step={step}
             hasNamesake={steps.some((other) => other !== step && other.name === step.name)}
+            position={index}
             isMostUrgent={index === 0 && urgency(step) <= WARNING}
           />
         ))}

@@ -1,6 +1,6 @@
 /** A node's line in the overview, which unfolds into its details. */
 import { caretRightIcon } from '@jupyterlab/ui-components';
-import React, { useState } from 'react';
+import React, { useEffect, useRef, useState } from 'react';
 
 import { Bar, Curve } from './charts';
 import { Button, Details, OUTCOMES } from './details';
@@ -22,6 +22,7 @@ export function Row(props: {
   step: Step;
   hasNamesake: boolean;
   isMostUrgent: boolean;
+  position: number;
 }): JSX.Element {
   const { editor, step } = props;
   const [wantsOpen, setOpen] = useState<boolean>();
@@ -32,6 +33,14 @@ export function Row(props: {
   const running = step.measurement?.running ? step.measurement : null;
   const action = running ? 'Cancel' : 'Measure';
 
+  // Keep the row in sight when Apply moves it down the list, and when its measurement starts.
+  const body = useRef<HTMLTableSectionElement>(null);
+  useEffect(() => {
+    if (running || body.current?.contains(document.activeElement)) {
+      body.current?.scrollIntoView({ block: 'nearest' });
+    }
+  }, [props.position, running?.id]);
+
   const toggle = (): void => {
     setOpen(!isOpen);
     selectNode(editor.widget.node, step.id);
@@ -41,7 +50,7 @@ export function Row(props: {
     return running ? cancel(editor, running) : measure(editor, step);
   };
   return (
-    <tbody tabIndex={-1} data-open={isOpen} aria-current={step.id === editor.selectedId}>
+    <tbody ref={body} tabIndex={-1} data-open={isOpen} aria-current={step.id === editor.selectedId}>
       <tr className="elyra-shm-row" onClick={toggle}>
         <th scope="row" data-column="name">
           <button aria-expanded={isOpen} title={step.name}>
@@ -97,8 +106,7 @@ function RunInBrief({ usage }: { usage: StepUsage }): JSX.Element | null {
     <>
       <Curve points={run.curve} outcome={run.outcome} />
       <span title={usage.note ?? ''}>
-        {run.outcome !== 'ok' && <b>{OUTCOMES[run.outcome]}: </b>}
-        {usage.brief}
+        {run.outcome === 'ok' ? usage.brief : <b>{OUTCOMES[run.outcome]}</b>}
       </span>
     </>
   );

@@ -14,6 +14,7 @@ import { ask, Report, Step } from './server';
 
 const ROUTES = /\/elyra\/pipeline\/(export|schedule)$/;
 const ERROR = 1; // Elyra's number for that severity
+const HEADING = 'Shared memory\n';
 const MOST_REASONS = 5;
 const NAME_LENGTH = 24; // JupyterLab cuts a notification off at 140 characters
 
@@ -86,8 +87,12 @@ function reasons(issues: Issue[]): string[] {
 async function notifyOfWarnings(pipeline: PipelineDocument, editor?: Editor): Promise<void> {
   const report = await ask<Report>('POST', 'check', { path: '', pipeline });
   const lines = withNames(report instanceof Error ? [] : report.steps.flatMap(warningsOf));
+  // Those of an earlier export are mended by now, or would show twice.
+  Notification.manager.notifications
+    .filter(({ message }) => message.startsWith(HEADING))
+    .forEach(({ id }) => Notification.dismiss(id));
   if (lines.length) {
-    Notification.warning(['Shared memory', ...lines].join('\n'), {
+    Notification.warning(HEADING + lines.join('\n'), {
       autoClose: false,
       actions: editor ? [{ label: 'Show overview', callback: editor.showOverview }] : [],
     });

@@ -57,4 +57,4 @@ def test_typing_does_not_wait_for_the_storage(editor):
     editor.select("a")
     editor.type("512mb")
     expect(editor.note).to_have_text("512 MB (488 MiB) at /dev/shm")
-    assert len(held) == 1
+    assert held

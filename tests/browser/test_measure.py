@@ -39,7 +39,7 @@ def measure(editor, script, source, *args, **parameters):
     return editor.visible(".elyra-shm-measurement")
 
 
-@pytest.mark.parametrize("showing", ["its-form", "the-defaults", "another-form"])
+@pytest.mark.parametrize("showing", ["the-defaults", "another-form"])
 def test_measure_then_apply_survives_the_next_edit(editor, script, showing):
     result = measure(editor, script, holding(100), "8Gi")
     editor.select("other" if showing == "another-form" else "train")

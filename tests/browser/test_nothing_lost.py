@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.editor import UNSAVED
 from tests.support.pipelines import KEY, node, pipeline, save
+from tests.support.reports import MIB, store_report
 
 pytestmark = pytest.mark.usefixtures("labextension")
 
@@ -21,6 +22,9 @@ def test_an_edit_marks_the_pipeline_unsaved(editor):
     editor.toolbar("export")
     expect(editor.dialog).to_contain_text("unsaved changes")
     editor.page.keyboard.press("Escape")
+    editor.page.once("dialog", lambda question: question.dismiss())
+    with editor.page.expect_event("dialog", lambda question: question.type == "beforeunload"):
+        editor.page.evaluate("location.reload()")
     editor.tab().click(button="middle")
     expect(editor.dialog).to_contain_text("Save changes")
     editor.accept_dialog()
@@ -78,6 +82,7 @@ def test_the_form_follows_reload_from_disk(editor):
     editor.menu("File", "from Disk")
     editor.dialog.get_by_role("button", name="Reload").click()
     expect(editor.field).to_have_value("5Gi")
+    expect(editor.tab()).not_to_have_class(UNSAVED)
     editor.type("3", editor.visible("input#root_component_parameters_cpu"))
     editor.page.keyboard.press("Control+s")
     expect(editor.tab()).not_to_have_class(UNSAVED)
@@ -86,21 +91,29 @@ def test_the_form_follows_reload_from_disk(editor):
     assert editor.stored()[KEY] == {"size": "5Gi"}
 
 
-def test_the_form_in_a_second_view_follows(editor):
-    editor.page.set_viewport_size({"width": 2400, "height": 1000})
-    editor.open(pipeline(node("a", "1Gi")))
+def test_apply_reaches_the_form_in_a_second_view_and_ctrl_s_saves(editor, s3):
+    store_report(s3, "two-views", "id-a", peak_bytes=100 * MIB)
+    editor.page.set_viewport_size({"width": 2400, "height": 1200})
+    editor.open(pipeline(node("a", "1Gi")), "two-views.pipeline")
     editor.select("a")
     editor.menu("File", "New View")
     expect(editor.node("a")).to_have_count(2)
     editor.node("a").last.click(button="right")
     editor.page.get_by_text("Open Properties").click()
     expect(editor.field).to_have_count(2)
-    editor.type("1536Mi", editor.field.last)
-    expect(editor.field.first).to_have_value("1536Mi")
-    editor.type("3", editor.visible("input#root_component_parameters_cpu").first)
+    editor.open_overview()
+    editor.row("a").get_by_role("rowheader").click()
+    editor.button("Apply 160Mi").click()
     editor.page.keyboard.press("Control+s")
-    editor.expect_stored("1536Mi")
+    editor.expect_stored("160Mi")
+    expect(editor.field.first).to_have_value("160Mi")
+    expect(editor.field.last).to_have_value("160Mi")
+
+    editor.type("3", editor.visible("input#root_component_parameters_cpu").last)
+    editor.page.keyboard.press("Control+s")
+    expect(editor.tab()).not_to_have_class(UNSAVED)
     assert editor.stored()["cpu"] == 3
+    assert editor.stored()[KEY] == {"size": "160Mi"}
 
 
 def test_the_field_shows_what_a_stored_value_means(editor):

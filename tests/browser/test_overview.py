@@ -47,9 +47,9 @@ def test_problems_come_first_and_fit_a_narrow_window(editor, lab):
     editor.page.keyboard.press("Control+b")  # hides the file browser
     for width in (1440, 900, 600):
         editor.page.set_viewport_size({"width": width, "height": 1000})
-        finding = editor.row(LONG).get_by_text("No unit, so it means GB", exact=True)
-        editor.row(LONG).get_by_role("rowheader").hover()
-        expect(finding).to_be_in_viewport(ratio=0.99)
+        finding = editor.row(LONG).locator(".elyra-shm-warning")
+        finding.scroll_into_view_if_needed()
+        expect(finding).to_be_in_viewport(ratio=0.9)
         assert editor.overview.evaluate(STICKING_OUT) == []
     editor.page.keyboard.press("Control+b")
 

@@ -19,6 +19,7 @@ def open_dialog(editor, name="single.py"):
     if "unsaved changes" in editor.dialog.inner_text():  # a kernel's start changes a notebook
         editor.accept_dialog()
     editor.dialog.locator("#runtime_config").select_option("kfp")
+    expect(editor.dialog.locator(":focus")).to_have_count(1)  # the dialog takes it a moment later
     return editor.dialog.get_by_label("Shared memory")
 
 
@@ -42,7 +43,6 @@ def test_a_warning_shows_whole(editor):
     editor.page.set_viewport_size({"width": 1280, "height": 720})
     editor.type("512", open_dialog(editor))
     expect(editor.note.locator(".elyra-shm-warning")).to_be_in_viewport(ratio=0.99)
-    editor.page.keyboard.press("Escape")
 
 
 def test_an_old_backend_is_told(editor, api):
@@ -50,7 +50,6 @@ def test_an_old_backend_is_told(editor, api):
     editor.type("2Gi\n", open_dialog(editor))
     expect(editor.dialog).to_contain_text("2.2.0")
     assert api.uploads == []
-    editor.accept_dialog()
 
 
 def test_enter_before_the_check_answers_is_told(editor, api):
@@ -60,4 +59,3 @@ def test_enter_before_the_check_answers_is_told(editor, api):
     expect(editor.dialog).to_contain_text("The file was not run")
     expect(editor.dialog).to_contain_text("'2Gx' is not a size")
     assert api.uploads == []
-    editor.accept_dialog()

@@ -15,23 +15,34 @@ def test_a_refusal_names_the_node_and_the_reason(editor, api, action):
     reason = editor.dialog.get_by_text("train: Shared memory: '2Gx' is not a size.")
     expect(reason).to_be_in_viewport(ratio=1)
     assert api.uploads == []
-    editor.accept_dialog()
 
 
-@pytest.mark.parametrize("action", ["export", "run"])
-def test_success_shows_the_warnings_and_leads_to_the_overview(editor, api, action):
-    claim = node("claim", 10, mounted_volumes=volume())
-    editor.open(pipeline(node("a"), node("b"), claim, default=512))
-    editor.submit(action)
+def test_success_shows_the_warnings_and_leads_to_the_overview(editor):
+    editor.open(pipeline(node("a"), node("b"), default=512))
+    editor.submit("export")
     expect(editor.dialog).to_contain_text("succeeded")
     editor.accept_dialog()
     expect(editor.notification).to_contain_text("a and 1 more: 512 GB. No unit, so it means GB.")
-    expect(editor.notification).to_contain_text("claim: A volume is at /dev/shm.")
     editor.button("Show overview").click()
     expect(editor.row("a")).to_contain_text("Write 512MB")
+
+
+def test_a_size_beside_a_claim_is_sent_with_a_warning_that_goes_once_it_is_mended(editor, api):
+    claim = node("claim", 10, mounted_volumes=volume())
+    editor.open(pipeline(node("a"), claim, default=10))
+    for action in ("export", "run"):
+        editor.submit(action)
+        expect(editor.dialog).to_contain_text("succeeded")
+        editor.accept_dialog()
+        expect(editor.notification).to_have_count(1)
+        expect(editor.notification).to_contain_text("claim: A volume is at /dev/shm.")
+    assert limits(editor.path.with_suffix(".yaml").read_text()) == {"a": "10G", "claim": None}
+    assert limits(api.uploads[0]) == {"a": "10G", "claim": None}
+
+    editor.select("claim")
+    editor.type("off")
+    editor.submit("run")
     expect(editor.notification).to_have_count(0)
-    sent = api.uploads[0] if action == "run" else editor.path.with_suffix(".yaml").read_text()
-    assert limits(sent) == {"a": "512G", "b": "512G", "claim": None}
 
 
 def test_the_toolbar_button_counts_errors_and_warnings(editor):

@@ -71,7 +71,8 @@ class Editor:
         self.page.unroute_all(behavior="ignoreErrors")
         self.page.set_viewport_size(WINDOW)
         if self.dialog.count():
-            self.unload()
+            self.page.keyboard.press("Escape")
+        expect(self.dialog).to_have_count(0)
         self.page.evaluate(_CLOSE_ALL)
         expect(self.notification).to_have_count(0)
 
