@@ -173,6 +173,7 @@ def test_a_size_on_a_supernode_itself(tmp_path):
     supernode = document["pipelines"][0]["nodes"][-1]
     supernode["app_data"]["component_parameters"][KEY] = {"size": "2Gi"}
     path = save(tmp_path / "a.pipeline", document)
+    (tmp_path / "job.py").touch()
     assert cli.findings(path) == [("inside", "not-applied", "hint")]
     assert "the supernode 'group'" in cli.ok("show", path)
     assert cli.quantities(path)["inside"] is None
