@@ -9,7 +9,7 @@ import pytest
 from tests.support.environments import ROOT, add_us, environment, packages
 
 EVERYWHERE = [
-    *(f"tests/host/test_{name}.py" for name in ("export", "backend", "forms")),
+    *(f"tests/host/test_{name}.py" for name in ("export", "backend", "forms", "watching")),
     "tests/host/test_hook.py::test_entry_points_in_either_order",
     "tests/host/test_validation.py::test_set_on_a_stock_export_gives_our_mounts",
     "tests/doctor/test_installation.py::test_healthy",

@@ -62,6 +62,7 @@ def test_a_size_is_mounted_or_refused(copies, name):
     sized = list((copies / name).glob("sized.*"))
     if CASES[name][1].optional:
         assert [limits(path.read_text()) for path in sized] == [{"train": "2G"}], printed["sized"]
+        assert CASES[name][1].warning in printed["sized"]
         assert printed["doctor"] == 0
     else:
         assert sized == []
