@@ -98,10 +98,10 @@ _UNITS = {"": 1, "mi": MIB, "mib": MIB, "gi": GIB, "gib": GIB, "gb": GB}
 # look-alikes come first and the vaguest messages last.
 _TABLE = (
     # Our own watcher
-    (rf"elyra-shm: (?:out-of-shm:|.{{0,99}}refused an alloc).{{0,300}} size to {_ALL}", _FULL),
+    (rf"elyra-shm: (?:out-of-shm:|.{{0,99}}refused an alloc).{{0,300}} memory to {_ALL}", _FULL),
     (r"elyra-shm: out-of-shm:", _FULL),
     (r"elyra-shm: out-of-ram:", _KILLED),
-    (rf"elyra-shm: .*stood still .* size to {_ALL}", _HUNG),
+    (rf"elyra-shm: .*stood still .* memory to {_ALL}", _HUNG),
     (r"elyra-shm: .*nearly full", _NEARLY_FULL),
     (r"elyra-shm: ram is nearly used up", _LOW_RAM),
     # Look-alikes

@@ -61,7 +61,7 @@ CERTAIN = {
     "kubelet": ('Message: Usage of EmptyDir volume "elyra-shm" exceeds the limit "1G".', None),
     "watcher": (
         "elyra-shm: /dev/shm refused an allocation of 74 MiB, with a peak of 74 MiB of 128 MiB. "
-        "Raise the step's Shared Memory Size to 256Mi or more.",
+        "Raise the step's shared memory to 256Mi or more.",
         256 * MIB,
     ),
 }
@@ -84,7 +84,7 @@ LIKELY = [
     "Less than 64MB of free space in temporary directory for shared memory files: 12",
     'Usage of EmptyDir volume "cache" exceeds the limit "1Gi".',
     "elyra-shm: the step has stood still for 30 s with /dev/shm nearly full: 120 MiB of 128 MiB. "
-    "If it has hung, stop it, and raise its Shared Memory Size to 256Mi or more.",
+    "If it has hung, stop it, and raise its shared memory to 256Mi or more.",
     "elyra-shm: /dev/shm is nearly full: 120 MiB of 128 MiB.",
 ]
 KILLED = [

@@ -312,7 +312,7 @@ class Watch:
                 self._say_once("still", f"{still} since {refusal} {cure}")
         elif self._nearly_full():
             full = f"nearly full: {self._shm_use()}."
-            cure = "If the step fails or hangs, raise its Shared Memory Size."
+            cure = "If the step fails or hangs, raise its shared memory."
             self._say_once("full", f"/dev/shm is {full} {cure}")
             if self._stood_still:
                 cure = f"If it has hung, stop it, and raise its {self._cure()}."
@@ -338,7 +338,7 @@ class Watch:
 
     def _cure(self) -> str:
         wanted = max(2 * self._shm.size, self._shm.peak + self._refused)
-        return f"Shared Memory Size to {-(-wanted // 2**20)}Mi or more"
+        return f"shared memory to {-(-wanted // 2**20)}Mi or more"
 
 
 class Reporter:

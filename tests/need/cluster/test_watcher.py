@@ -66,7 +66,7 @@ def test_a_run_that_passes_is_reported_with_no_secret_and_no_output(step):
     ("job", "outcome", "words"),
     [
         ("take('a', 40); sys.exit(1)", "out-of-shm", "40 MiB was refused"),
-        ("take('a', 10); seen(); take('b', 10)", "out-of-shm", "Size to 32Mi or more"),
+        ("take('a', 10); seen(); take('b', 10)", "out-of-shm", "memory to 32Mi or more"),
         ("take('a', 16); seen(); sys.exit(1)", "out-of-shm", "16 MiB of 16 MiB"),
         ("take('a', 16); seen()", "ok", "16 MiB of 16 MiB"),
         ("take('a', 15); seen(); sys.exit(1)", "failed", "/dev/shm was nearly full"),
@@ -93,7 +93,7 @@ def test_a_shortage_is_logged_and_stored_at_once_and_survives_a_kill(step):
         hung.finish(process)
     assert line == (
         "elyra-shm: /dev/shm refused an allocation of 10 MiB, with a peak of 10 MiB of 16 MiB. "
-        "Raise the step's Shared Memory Size to 32Mi or more.\n"
+        "Raise the step's shared memory to 32Mi or more.\n"
     )
     [report] = hung.reports()
     assert report["refused_bytes"] == 10 * MIB
