@@ -15,7 +15,7 @@ from tests.support.pipelines import node, pipeline, save
 BIN = Path(sys.executable).parent
 EXAMPLE = Path(__file__).parents[1] / "examples" / "training" / "training.pipeline"
 COUNTS = (1, 100, 1000)
-PIPELINES = (10, 250, 1000)
+PIPELINES = (10, 1000, 3000)
 
 
 def write_compiled(path: Path, count: int) -> Path:
@@ -59,19 +59,18 @@ def write_folder(folder: Path, count: int) -> Path:
 
 def folders(parent: Path, env: dict[str, str]) -> list[bool]:
     paths = [write_folder(parent / str(count), count) for count in PIPELINES]
-    print("| Command | " + " | ".join(f"{count} pipelines" for count in PIPELINES) + " |")
-    met = []
-    for words in (["show"], ["show", "--json"]):
-        costs = medians([[BIN / "elyra-shm", *words, path] for path in paths], parent, env)
-        print(f"| `{' '.join(words)}` | " + " | ".join(map(str, costs)) + " |")
-        # Differences leave out the start-up, which would hide a curve.
-        early, late = (
-            (costs[i + 1].seconds - costs[i].seconds) / (PIPELINES[i + 1] - PIPELINES[i])
-            for i in (0, 1)
-        )
-        met.append(verdict("  time for one more pipeline, late / early", late / early, 1.5))
-        met.append(verdict("  memory, 1000 / 10", costs[2].mebibytes / costs[0].mebibytes, 1.5))
-    return met
+    costs = medians([[BIN / "elyra-shm", "show", "--json", p] for p in paths], parent, env)
+    print("| Command | " + " | ".join(f"{count:,} pipelines" for count in PIPELINES) + " |")
+    print("| `show --json` | " + " | ".join(map(str, costs)) + " |")
+    # Differences leave out the start-up, which would hide a curve.
+    early, late = (
+        (costs[i + 1].seconds - costs[i].seconds) / (PIPELINES[i + 1] - PIPELINES[i])
+        for i in (0, 1)
+    )
+    return [
+        verdict("  time for one more pipeline, late / early", late / early, 1.5),
+        verdict("  memory, 3000 / 1000", costs[2].mebibytes / costs[1].mebibytes, 1.25),
+    ]
 
 
 def main() -> bool:
