@@ -65,6 +65,7 @@ def _cut(text: str, position: int) -> tuple[str, str]:
 def _wanted(text: str, first: int) -> Iterator[Line]:
     """Yield the text's lines that have a clue. A progress bar's updates share a line's number."""
     text = _COLOUR.sub("", text) if "\x1b" in text or "\\u001" in text else text
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # in a log copied from a web page
     lowered = text.lower()
     if not (clues := [clue for clue in _WANTED if clue in lowered]):
         return

@@ -1,6 +1,7 @@
 """What our routes share: a bounded request that holds a pipeline, and plain errors."""
 
 import asyncio
+import gc
 import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +21,7 @@ from elyra_shm.files.shapes import Json, dig, text
 from elyra_shm.server.measurements import Measurements
 
 MAX_REQUEST_BYTES = 16 * 2**20  # a node takes about 2 kB
-MAX_REQUEST_VALUES = 2_000_000  # and has about 80
+MAX_REQUEST_VALUES = 1_200_000  # and has about 80
 
 
 @dataclass
@@ -82,4 +83,10 @@ def _parse(body: bytearray) -> Any:
     # Python's parser lets no other thread run until it is done, so its work must be bounded.
     if sum(map(body.count, b",[{")) > MAX_REQUEST_VALUES:
         raise BadContent(f"it has more than {MAX_REQUEST_VALUES:,} values.")
-    return json_text.parse(bytes(body))
+    was_enabled = gc.isenabled()
+    gc.disable()  # collecting would take five times as long as parsing, and find nothing
+    try:
+        return json_text.parse(bytes(body))
+    finally:
+        if was_enabled:
+            gc.enable()

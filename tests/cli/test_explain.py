@@ -119,6 +119,7 @@ def test_a_whole_need_beats_a_larger_allocation(explain):
         f"one\r\n{VLLM}\r\n".encode("utf-8-sig"),
         f"one\r\n{VLLM}\r\n".encode("utf-16"),
         b"\0\0\xff\xfe\n" + VLLM.encode(),
+        "one\n" + VLLM.replace(" ", "\N{NO-BREAK SPACE}"),
         f"one\n 1%|#\r 2%|##\r{VLLM}\r 3%|###",
         "one\n\x1b[1;31m" + VLLM.replace("160", "\x1b[0m160"),
     ],

@@ -87,8 +87,9 @@ class Call:
     conditional: bool = False
 
 
-#: A flag overrides what is stated, which overrides a default. What is possible overrides nothing.
-Strength = Literal["flag", "stated", "default", "possible"]
+#: Each overrides the later ones, but only a flag overrides what is possible. What the step's own
+#: file states is "own".
+Strength = Literal["flag", "own", "stated", "default", "possible"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +159,11 @@ class Source:
     written: dict[str, tuple[str, int]] = field(default_factory=dict)
     #: The first part that could not be read, and why, as a predicate: "is not valid Python".
     gap: tuple[Place, str] | None = None
+
+    def imported_name(self, name: str) -> str:
+        """Return "torch.distributed.run" for "dist.run"."""
+        head, dot, rest = name.partition(".")
+        return self.aliases.get(head, head) + dot + rest
 
 
 def key_of(name: str) -> str:

@@ -127,11 +127,13 @@ class Program:
                     for method in self._waiting_methods.pop(attribute, ()):
                         self._reach(*method)
             case Call(name):
-                self.sites.append(Site(fact, _imported_name(file, name), file, place))
+                self.sites.append(Site(fact, file.source.imported_name(name), file, place))
                 if self._only_calls and not name.endswith(".remote"):
                     self._use(file, name)
-            case Binding(key):
-                self.bindings.setdefault(key, []).append(fact)
+            case Binding(key, value, strength):
+                is_own = strength == "stated" and file is self._start
+                binding = Binding(key, value, "own") if is_own else fact
+                self.bindings.setdefault(key, []).append(binding)
             case Import(name):
                 self.libraries.update(accumulate(name.split(".")[:2], "{}.{}".format))
                 self._import(file, name)
@@ -223,7 +225,7 @@ class Program:
                 self._define(file, head, source.definitions[head])
             is_imported = head in source.aliases
             stars = [package + name for package in source.star_imports]
-            for full in [_imported_name(file, name)] if is_imported else stars:
+            for full in [file.source.imported_name(name)] if is_imported else stars:
                 module, rest = self._import(file, full)
                 if module and rest:
                     pending.append((module, rest))
@@ -255,8 +257,3 @@ class Program:
                 break
             folder /= part
         return found
-
-
-def _imported_name(file: File, name: str) -> str:
-    head, dot, rest = name.partition(".")
-    return file.source.aliases.get(head, head) + dot + rest

@@ -1,11 +1,10 @@
 """The facts of Python code."""
 
 import ast
-import re
-from collections import ChainMap
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from elyra_shm.need.code.calls import bindings_of, effects_of, keywords_of
 from elyra_shm.need.code.expressions import key_in, name_of, text_of, value_of
 from elyra_shm.need.code.facts import (
     Binding,
@@ -14,34 +13,20 @@ from elyra_shm.need.code.facts import (
     Config,
     Definition,
     Fact,
-    Folder,
     Import,
     Mention,
-    Option,
     Parameter,
     Place,
-    Run,
     Scope,
     Source,
-    Strength,
-    Variable,
     key_of,
 )
 from elyra_shm.need.code.parsing import parse
-from elyra_shm.need.code.shell import CONFIG_SUFFIXES, script_facts
+from elyra_shm.need.code.shell import CONFIG_SUFFIXES
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _MAX_KEPT_TEXT = 2000
-_STARTS_A_COMMAND = re.compile(
-    r"subprocess\.(?:run|call|check_\w+|Popen|get\w*output)|os\.(?:system|popen)"
-    r"|get_ipython\.(?:system|getoutput)"
-)
-_RUNS_A_FILE = ("runpy.run_path", "papermill.execute_notebook")
-_DECLARES_AN_OPTION = ("add_argument", "add_option", "option", "DEFINE_integer")
-_HOLDS_SETTINGS = re.compile(
-    r"(?i).*(?:dict|namespace|config|cfg|args|settings|set_defaults|update)"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +90,8 @@ class PythonReader:
             case ast.Dict(keys, values):
                 for key, value in zip(keys, values, strict=True):
                     if isinstance(key, ast.Constant) and isinstance(key.value, str):
-                        self._bind(key.value, value, "possible", at)
+                        entry = Binding(key_of(key.value), value_of(value, at.scope), "possible")
+                        self._add(at.block, value, entry)
                     self._visit(value, at)
             case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()]), body, others):
                 self._statements(body, replace(at, block=self._source.main))
@@ -165,10 +151,6 @@ class PythonReader:
     def _extend(self, name: str, node: ast.expr, separator: str = "") -> None:
         if name in self._texts and len(self._texts[name]) < _MAX_KEPT_TEXT:
             self._texts[name] += separator + text_of(node, self._texts)
-
-    def _bind(self, name: str, node: ast.expr, strength: Strength, at: _Context) -> None:
-        strength = "possible" if at.conditional and strength == "stated" else strength
-        self._add(at.block, node, Binding(key_of(name), value_of(node, at.scope), strength))
 
     def _import(self, node: ast.Import | ast.ImportFrom, at: _Context) -> None:
         for alias in node.names:
@@ -235,7 +217,7 @@ class PythonReader:
             name, arguments = name_of(arguments[0]), arguments[1:]
         elif name == "super.__init__" and at.owner and at.owner.bases:
             name = name_of(at.owner.bases[0])
-        keywords = {word.arg: word.value for word in node.keywords if word.arg}
+        keywords = keywords_of(node)
         call = Call(
             name,
             tuple(value_of(each, at.scope) for each in arguments[:20]),
@@ -243,61 +225,14 @@ class PythonReader:
             unpacks=len(keywords) < len(node.keywords),
             conditional=at.conditional,
         )
-        self._add(at.block, node, call)
-        self._settings_in(node, name.rpartition(".")[2], keywords, at)
-        head, dot, rest = name.partition(".")
-        first = arguments[0] if arguments else keywords.get("args")
-        if first:
-            for fact in self._effects(
-                self._source.aliases.get(head, head) + dot + rest, node, first
-            ):
-                self._add(at.block, node, fact)
+        bindings = bindings_of(name, node, at.scope, at.conditional)
+        effects = effects_of(self._source.imported_name(name), node, self._texts)
+        for fact in (call, *bindings, *effects):
+            self._add(at.block, node, fact)
+        if arguments and name.endswith((".extend", ".append")):
+            self._extend(name.rpartition(".")[0], arguments[0], " ")
         for child in (node.func, *node.args, *(word.value for word in node.keywords)):
             self._visit(child, at)
-
-    def _settings_in(
-        self, node: ast.Call, function: str, keywords: dict[str, ast.expr], at: _Context
-    ) -> None:
-        if function in _DECLARES_AN_OPTION:
-            default = keywords.get("default")
-            if function == "DEFINE_integer" and len(node.args) > 1:
-                default = node.args[1]
-            names = filter(None, [*node.args[:3], keywords.get("dest")])
-            keys = tuple(key_of(text_of(name, {})) for name in names)
-            option = Option(keys, value_of(default, at.scope) if default else None)
-            for key in keys:
-                self._add(at.block, node, Binding(key, option, "default"))
-        elif function == "save_hyperparameters":  # Lightning then has them as self.hparams.NAME
-            for name in at.scope.variables:
-                binding = Binding(key_of(name), Variable(at.scope, name), "possible")
-                self._add(at.block, node, binding)
-        elif _HOLDS_SETTINGS.fullmatch(function):
-            for name, each in keywords.items():
-                self._bind(name, each, "possible" if function == "dict" else "stated", at)
-        if "config_path" in keywords:  # Hydra's folder
-            self._add(at.block, node, Config(text_of(keywords["config_path"], self._texts)))
-
-    def _effects(self, function: str, node: ast.Call, first: ast.expr) -> Iterable[Fact]:
-        """Return what a call of the standard library or of IPython runs, or looks in."""
-        if _STARTS_A_COMMAND.fullmatch(function):
-            folders = [text_of(w.value, self._texts) for w in node.keywords if w.arg == "cwd"]
-            facts = script_facts(text_of(first, self._texts), ChainMap({}, self._texts))
-            return [*map(Folder, folders), *(fact for _, fact in facts)]
-        if function in ("os.chdir", "sys.path.append", "sys.path.insert") and node.args:
-            return [Folder(text_of(node.args[-1], self._texts))]
-        if function in _RUNS_A_FILE:
-            return [Run("file", text_of(first, self._texts))]
-        if function in ("importlib.import_module", "runpy.run_module"):
-            return [Run("module" if "runpy" in function else "import", text_of(first, self._texts))]
-        if function == "exec":
-            opened = (n for n in ast.walk(first) if isinstance(n, ast.Call) and n.args)
-            paths = [text_of(n.args[0], self._texts) for n in opened if name_of(n.func) == "open"]
-            return [Run("file", path) for path in paths]
-        if function.endswith("Config.fromfile"):  # OpenMMLab's are Python files
-            return [Config(text_of(first, self._texts))]
-        if function.endswith((".extend", ".append")):
-            self._extend(function.rpartition(".")[0], first, " ")
-        return []
 
 
 def _may_return(node: ast.If) -> bool:

@@ -94,7 +94,9 @@ class Tracer:
         def values(strength: Strength) -> set[Constant]:
             return self._all(self._bound(key, strength), path)
 
-        return values("flag") or ((values("stated") or values("default")) | values("possible"))
+        if flags := values("flag"):
+            return flags
+        return (values("own") or values("stated") or values("default")) | values("possible")
 
     def _bound(self, key: str, strength: Strength) -> list[Value]:
         bindings = self._program.bindings.get(key, [])

@@ -124,6 +124,12 @@ def test_a_count_in_a_config_file(write, name, text, count):
     assert scan_file(job) == found_at(count and "job.py:2")
 
 
+def test_the_steps_own_setting_overrides_a_modules(write):
+    module = "def config():\n    c.jobs = 4\ndef fit(c):\n    DataLoader(d, num_workers=c.jobs)"
+    job = write({"job.py": "from m import *\nc = config()\nc.jobs = 0\nfit(c)", "m.py": module})
+    assert scan_file(job) == CodeScan()
+
+
 def test_a_config_file_that_is_only_named_as_a_dependency(write):
     job = write({"job.py": FROM_FILE.format("path"), "conf/a/c.yaml": "jobs: 0"})
     assert scan_file(job) == found_at("job.py:2")

@@ -2,10 +2,12 @@
 
 import json
 import re
+import tracemalloc
 
 import pytest
 
 from elyra_shm.need.code.libraries import RULES
+from elyra_shm.need.code.parsing import parse
 from elyra_shm.need.code.steps import scan_command, scan_file
 from elyra_shm.step import CodeScan
 
@@ -153,6 +155,15 @@ def test_found(scan, code, what):
 @pytest.mark.parametrize("code", QUIET)
 def test_quiet(scan, code):
     assert scan(code).uses == ()
+
+
+def test_a_long_string_takes_no_more_memory_than_its_text():
+    code = 'x = """' + "a" * 1_200_000
+    tracemalloc.start()
+    list(parse(code))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 * len(code)
 
 
 def test_each_library_has_a_case():
