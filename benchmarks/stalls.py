@@ -1,6 +1,8 @@
 """How long the Jupyter server keeps other requests waiting while it checks a hard pipeline."""
 
 import json
+import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -51,10 +53,14 @@ def longest_wait(server: Server, bodies: list[bytes], status: int) -> float:
     return max(waits)
 
 
-def peak_mebibytes(workbench: Workbench) -> int:
+def peaks(workbench: Workbench) -> str:
+    """Return the peak memory so far of the server, and of its scanning process if it has one."""
     (info,) = (workbench.home / "runtime").glob("jpserver-*.json")
-    status = Path(f"/proc/{json.loads(info.read_text())['pid']}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) // 1024
+    server = str(json.loads(info.read_text())["pid"])
+    family = subprocess.run(["pgrep", "-P", server], capture_output=True, text=True).stdout.split()
+    texts = [Path(f"/proc/{process}/status").read_text() for process in [server, *family]]
+    found = re.findall(r"VmHWM:\s*(\d+)", "".join(texts))
+    return " + ".join(str(int(kibibytes) // 1024) for kibibytes in found) + " MiB"
 
 
 def main() -> bool:
@@ -64,12 +70,12 @@ def main() -> bool:
         with workbench.serve() as server:
             longest_wait(server, [body(node("first"))], 200)
             idle = max(longest_wait(server, [body(node("a"))], 200) for _ in range(20))
-            print(f"a pipeline of one node: {idle:.3f} s, peak {peak_mebibytes(workbench)} MiB")
+            print(f"a pipeline of one node: {idle:.3f} s, peak {peaks(workbench)}")
             for name, bodies, status in cases(workbench.root):
                 start = time.perf_counter()
                 wait = longest_wait(server, bodies, status)
                 seconds = time.perf_counter() - start
-                print(f"{name}: {seconds:.1f} s, peak so far {peak_mebibytes(workbench)} MiB")
+                print(f"{name}: {seconds:.1f} s, peak so far {peaks(workbench)}")
                 met.append(verdict("  the longest wait of another request, in s", wait, 0.5))
     return all(met)
 

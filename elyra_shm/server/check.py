@@ -33,7 +33,7 @@ class CheckHandler(Handler):
             allowed = self.authorizer.is_authorized(self, self.current_user, "read", "kernels")
             if await ensure_async(allowed):
                 self._add_measurements(report, body["pipeline"])
-            self.reply(report)
+            await self.reply_large(report)
 
     def _add_measurements(self, report: Json, document: Json) -> None:
         known = self.shared.measurements

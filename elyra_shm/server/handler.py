@@ -22,6 +22,7 @@ from elyra_shm.server.measurements import Measurements
 
 MAX_REQUEST_BYTES = 16 * 2**20  # a node takes about 2 kB
 MAX_REQUEST_VALUES = 1_200_000  # and has about 80
+_LARGE_REQUEST_BYTES = 2**21
 
 
 @dataclass
@@ -39,6 +40,12 @@ class Handler(APIHandler):
     def initialize(self, shared: Shared) -> None:
         self.shared = shared
         self._body = bytearray()
+        self._paused_gc = False
+
+    def on_finish(self) -> None:
+        if self._paused_gc:
+            asyncio.get_running_loop().call_soon(gc.enable)  # once the request's objects are gone
+        super().on_finish()
 
     def data_received(self, chunk: bytes) -> None:
         # The excess is read and dropped, so that the client is still there for our answer.
@@ -53,6 +60,10 @@ class Handler(APIHandler):
         """Return the request's body, with `pipeline` and `path`, and the folder of that path."""
         if len(self._body) > MAX_REQUEST_BYTES:
             self.refuse(413, f"The pipeline is larger than {MAX_REQUEST_BYTES >> 20} MiB.")
+        if len(self._body) > _LARGE_REQUEST_BYTES and gc.isenabled():
+            # Its objects set off full collections, each of which stops the server and frees none.
+            gc.disable()
+            self._paused_gc = True
         try:
             body = await asyncio.wrap_future(self.shared.threads.submit(_parse, self._body))
         except BadContent as error:
@@ -74,6 +85,11 @@ class Handler(APIHandler):
     def reply(self, content: object) -> None:
         self.finish(json.dumps(content))
 
+    async def reply_large(self, content: object) -> None:
+        """Like `reply`, but slower, and other requests are answered meanwhile."""
+        pieces = json.JSONEncoder().iterencode(content)
+        self.finish(await asyncio.wrap_future(self.shared.threads.submit("".join, pieces)))
+
     def refuse(self, status: int, message: str) -> NoReturn:
         self.set_status(status)
         raise web.Finish(json.dumps({"message": message}))
@@ -83,10 +99,4 @@ def _parse(body: bytearray) -> Any:
     # Python's parser lets no other thread run until it is done, so its work must be bounded.
     if sum(map(body.count, b",[{")) > MAX_REQUEST_VALUES:
         raise BadContent(f"it has more than {MAX_REQUEST_VALUES:,} values.")
-    was_enabled = gc.isenabled()
-    gc.disable()  # collecting would take five times as long as parsing, and find nothing
-    try:
-        return json_text.parse(bytes(body))
-    finally:
-        if was_enabled:
-            gc.enable()
+    return json_text.parse(bytes(body))

@@ -1,7 +1,48 @@
-from elyra_shm.server.handler import MAX_REQUEST_VALUES
+import asyncio
+import gc
+import json
+
+import pytest
+from tornado import httpclient, testing, web
+
+from elyra_shm.server.handler import MAX_REQUEST_VALUES, Handler, Shared
+from tests.support.pipelines import node, pipeline
 
 
-def test_a_request_of_too_many_values_is_refused_unparsed(lab):
-    reply = lab.request("POST", "elyra-shm/check", data=b"[" + b"1," * MAX_REQUEST_VALUES)
-    assert reply.status_code == 400
-    assert f"more than {MAX_REQUEST_VALUES:,} values" in reply.json()["message"]
+class Probe(Handler):
+    """A route with no login, in this process, so that the collector's state can be seen."""
+
+    current_user = "ada"
+
+    async def prepare(self):
+        pass
+
+    async def post(self):
+        await self.pipeline_request()
+        await self.reply_large({"collects": gc.isenabled()})
+
+
+def post(body):
+    async def ask():
+        listener, port = testing.bind_unused_port()
+        app = web.Application([("/", Probe, {"shared": Shared()})], server_root_dir="/")
+        server = web.HTTPServer(app)
+        server.add_socket(listener)
+        url = f"http://127.0.0.1:{port}/"
+        reply = await httpclient.AsyncHTTPClient().fetch(url, False, method="POST", body=body)
+        server.stop()
+        return json.loads(reply.body)
+
+    return asyncio.run(ask())
+
+
+@pytest.mark.parametrize(("padding", "collects"), [(0, True), (3_000_000, False)])
+def test_garbage_collection_pauses_only_during_a_large_request(padding, collects):
+    body = json.dumps({"pipeline": pipeline(node("a"))}) + " " * padding
+    assert post(body) == {"collects": collects}
+    assert gc.isenabled()
+
+
+def test_a_request_of_too_many_values_is_refused_unparsed():
+    assert f"than {MAX_REQUEST_VALUES:,} values" in post("1," * (MAX_REQUEST_VALUES + 1))["message"]
+    assert gc.isenabled()

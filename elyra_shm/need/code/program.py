@@ -31,6 +31,7 @@ from elyra_shm.need.code.sources import Unreadable, kind_of
 # Methods that run although the user's code never names them.
 _CALLED_BY_A_BASE = re.compile(r"\w*loaders?|setup|prepare_data|build_\w+|on_\w+|forward|run")
 _MAX_NAME_PARTS = 12
+_IN_COMMAND = "in its command"
 
 
 class Site(NamedTuple):
@@ -81,7 +82,7 @@ class Program:
         if file.origin:
             return self.where(*file.origin)
         if not self._project.folders:
-            return "in its command"
+            return _IN_COMMAND
         name = self._name(file.path)
         if place.cell:
             return f"cell {place.cell}" + ("" if file is self._start else f" of {name}")
@@ -189,7 +190,8 @@ class Program:
         if self._is_new(file.source):
             self._reach(file, file.source.top)
             if gap := file.source.gap:
-                self._note(f"{self.where(file, gap[0])} {gap[1]}")
+                subject = self.where(file, gap[0]).replace(_IN_COMMAND, "code in its command")
+                self._note(f"{subject} {gap[1]}")
 
     def _run(self, file: File | None, *, as_main: bool = True) -> None:
         """Reach all of a file, as a launcher or a framework may call any of its functions."""

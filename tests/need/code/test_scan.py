@@ -233,3 +233,7 @@ def test_notebook(tmp_path, cell, is_found):
 )
 def test_a_compiled_command(command, what):
     assert scan_command(command) == CodeScan((f"{what} (in its command)",) if what else ())
+
+
+def test_code_in_a_command_that_cannot_be_read():
+    assert scan_command(("python", "-c", "f($0)")).gap == "code in its command is not valid Python"
