@@ -86,7 +86,7 @@ def reading(folder: Path, s3: str, many: int) -> list[bool]:
         list(
             threads.map(lambda k: storage.put_object(BUCKET, k, io.BytesIO(data), len(data)), keys)
         )
-    long, short = medians(commands, folder, env)
+    long, short = medians(commands, folder, env, rounds=5)
     print(f"usage on {STEPS} steps: {many} runs each: {long}; 10 runs each: {short}")
     return [verdict("many runs / 10 runs", long.seconds / short.seconds, 1.5)]
 

@@ -2,17 +2,18 @@
 
 import json
 import socket
-import subprocess
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import jsonschema
 import pytest
+from click.testing import CliRunner
 
+from elyra_shm.cli.main import main
 from elyra_shm.installed import schema
 from examples.sandbox import add_kfp_runtime
-from tests.support.cli import COMMAND, ok, quantities, refusal
+from tests.support.cli import ok, quantities, refusal
 from tests.support.pipelines import node, pipeline, save
 from tests.support.reports import MIB, client, store_report
 
@@ -116,7 +117,9 @@ def test_steps_with_no_report_say_why(ran, monkeypatch):
 def test_a_bad_report_is_skipped_with_a_note(ran):
     path = ran({"run": "good"}, {"version": 9}, {"data": bytes(5 * MIB)})
     assert "skipped, as it is in a newer format" in ok("usage", path)
-    result = subprocess.run([*COMMAND, "usage", path, "--json"], capture_output=True, text=True)
+    # Before 8.2, click's test runner mixes the two streams unless it is told not to.
+    apart = {"mix_stderr": False} if hasattr(CliRunner(), "mix_stderr") else {}
+    result = CliRunner(**apart).invoke(main, ["usage", str(path), "--json"])
     assert [each["run"] for each in json.loads(result.stdout)["steps"][0]["runs"]] == ["good"]
     assert "skipped, as it is larger than 64 KiB" in result.stderr
 
