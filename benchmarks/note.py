@@ -38,7 +38,7 @@ def time_key(editor: Editor, field: Locator, text: str, note: str = "") -> list[
     return list(editor.page.evaluate("window.timing"))
 
 
-def medians(editor: Editor, nodes: int) -> tuple[float, float, float]:
+def medians(editor: Editor, nodes: int, keys: int) -> tuple[float, float, float]:
     """Return the times of Elyra's CPU field, our field and the note, which are taken in turns."""
     editor.open(pipeline(*(node(f"n{index}", memory=64) for index in range(nodes))))
     editor.select("n0")
@@ -48,7 +48,7 @@ def medians(editor: Editor, nodes: int) -> tuple[float, float, float]:
             time_key(editor, cpu_field, f"{n}1")[0],
             *time_key(editor, editor.field, f"{n}Gi", f"{n} GiB"),
         )
-        for n in range(1, 10)
+        for n in range(1, keys + 1)
     ]
     editor.clear()
     cpu, field, note = map(statistics.median, zip(*turns, strict=True))
@@ -56,15 +56,15 @@ def medians(editor: Editor, nodes: int) -> tuple[float, float, float]:
     return cpu, field, note
 
 
-def main() -> bool:
+def main(keys: int = 9) -> bool:
     with tempfile.TemporaryDirectory() as folder, s3_server() as s3:
         workbench = Workbench(Path(folder), s3)
         add_metadata(workbench.home, "runtime-images", "example", "runtime-image", image_name=IMAGE)
         with workbench.serve() as server, chromium() as browser:
             editor = Editor(browser, server)
-            cpu, _, note = medians(editor, 10)
+            cpu, _, note = medians(editor, 10, keys)
             is_prompt = verdict("the note on 10 nodes, in ms", note, max(300, round(cpu)))
-            cpu, field, _ = medians(editor, 100)
+            cpu, field, _ = medians(editor, 100, keys)
     return verdict("our field against the CPU field on 100 nodes", field / cpu, 1) and is_prompt
 
 

@@ -1,6 +1,6 @@
 /**
  * Tells the user what we found when Elyra exports or runs a pipeline. Elyra has no hook for that,
- * so we look at the replies to its two requests.
+ * so we look at the replies to its requests.
  */
 import { Notification, showErrorMessage } from '@jupyterlab/apputils';
 import { ServerConnection } from '@jupyterlab/services';
@@ -12,7 +12,7 @@ import { title } from './findings';
 import { change, PipelineDocument } from './pipeline';
 import { ask, Report, Step } from './server';
 
-const ROUTES = /\/elyra\/pipeline\/(export|schedule)$/;
+const ROUTES = /\/elyra\/pipeline\/(export|schedule|validate)$/;
 const ERROR = 1; // Elyra's number for that severity
 const HEADING = 'Shared memory\n';
 const MOST_REASONS = 5;
@@ -40,7 +40,11 @@ export function watchSubmissions(currentEditor: () => Editor | undefined): void 
     }
     const [body, editor] = [init.body, currentEditor()];
     // Whatever goes wrong here, Elyra gets its reply.
-    return reply.then((response) => follow(body, response, editor).catch(() => response));
+    return reply.then((response) =>
+      (url.endsWith('validate') ? nameNodes(response) : follow(body, response, editor)).catch(
+        () => response,
+      ),
+    );
   };
 }
 
@@ -62,6 +66,23 @@ async function follow(body: string, response: Response, editor?: Editor): Promis
   return new Response(JSON.stringify({ ...refusal, message }), response);
 }
 
+/** odh-elyra validates first, and shows the errors' messages without their nodes. */
+async function nameNodes(response: Response): Promise<Response> {
+  const verdict = await response.clone().json();
+  for (const issue of (verdict.issues as Issue[]).filter(isOurError)) {
+    issue.message = `${subjectOf(issue)}: ${issue.message}`;
+  }
+  return new Response(JSON.stringify(verdict), response);
+}
+
+function isOurError({ severity, type, data }: Issue): boolean {
+  return severity === ERROR && (data?.propertyName === KEY || type === 'invalid-setting');
+}
+
+function subjectOf({ data }: Issue): string {
+  return data?.nodeName ?? 'Settings';
+}
+
 /** Make the dialog's input the node's size, as the server does. Returns whether there was one. */
 function adoptDialogSize(pipeline: PipelineDocument): boolean {
   const node: DialogNode | undefined = pipeline.pipelines?.[0]?.nodes?.[0];
@@ -75,11 +96,7 @@ function adoptDialogSize(pipeline: PipelineDocument): boolean {
 
 /** A line for each of our errors, with the nodes that have it. */
 function reasons(issues: Issue[]): string[] {
-  const ours = issues.filter(
-    ({ severity, type, data }) =>
-      severity === ERROR && (data?.propertyName === KEY || type === 'invalid-setting'),
-  );
-  const lines = withNames(ours.map(({ message, data }) => [data?.nodeName ?? 'Settings', message]));
+  const lines = withNames(issues.filter(isOurError).map((each) => [subjectOf(each), each.message]));
   const more = lines.splice(MOST_REASONS).length;
   return more ? [...lines, `And ${more} more.`] : lines;
 }

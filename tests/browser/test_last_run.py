@@ -16,8 +16,7 @@ def test_run_then_last_run_apply_and_save(editor, lab, api, tmp_path):
     (lab.root / "naps.py").write_text("import time; time.sleep(1)")
     editor.open(pipeline(node("train", "8Mi", filename="naps.py")))
     editor.submit("run")
-    expect(editor.dialog).to_contain_text("succeeded")
-    editor.accept_dialog()
+    editor.accept_success()
     step = run_step(api.uploads[0], "train", tmp_path)
     assert step.returncode == 0, step.stdout
 

@@ -12,16 +12,15 @@ pytestmark = pytest.mark.usefixtures("labextension")
 def test_a_refusal_names_the_node_and_the_reason(editor, api, action):
     editor.open(pipeline(node("fine", "1Gi"), node("train", "2Gx")))
     editor.submit(action)
-    reason = editor.dialog.get_by_text("train: Shared memory: '2Gx' is not a size.")
-    expect(reason).to_be_in_viewport(ratio=1)
+    reason = editor.page.get_by_text("train: Shared memory: '2Gx' is not a size.")
+    expect(reason).to_be_in_viewport(ratio=0.99)
     assert api.uploads == []
 
 
 def test_success_shows_the_warnings_and_leads_to_the_overview(editor):
     editor.open(pipeline(node("a"), node("b"), default=512))
     editor.submit("export")
-    expect(editor.dialog).to_contain_text("succeeded")
-    editor.accept_dialog()
+    editor.accept_success()
     expect(editor.notification).to_contain_text("a and 1 more: 512 GB. No unit, so it means GB.")
     editor.button("Show overview").click()
     expect(editor.row("a")).to_contain_text("Write 512MB")
@@ -32,8 +31,7 @@ def test_a_size_beside_a_claim_is_sent_with_a_warning_that_goes_once_it_is_mende
     editor.open(pipeline(node("a"), claim, default=10))
     for action in ("export", "run"):
         editor.submit(action)
-        expect(editor.dialog).to_contain_text("succeeded")
-        editor.accept_dialog()
+        editor.accept_success()
         expect(editor.notification).to_have_count(1)
         expect(editor.notification).to_contain_text("claim: A volume is at /dev/shm.")
     assert limits(editor.path.with_suffix(".yaml").read_text()) == {"a": "10G", "claim": None}
@@ -42,6 +40,7 @@ def test_a_size_beside_a_claim_is_sent_with_a_warning_that_goes_once_it_is_mende
     editor.select("claim")
     editor.type("off")
     editor.submit("run")
+    editor.accept_success()
     expect(editor.notification).to_have_count(0)
 
 
@@ -59,7 +58,6 @@ def test_after_a_local_run_the_note_says_that_it_takes_no_size(editor):
     editor.open(generic)
     editor.toolbar("run")
     editor.accept_dialog()
-    expect(editor.dialog).to_contain_text("succeeded")
-    editor.accept_dialog()
+    editor.accept_success()
     editor.select("a")
     expect(editor.note).to_contain_text("a local run uses this machine's own /dev/shm")

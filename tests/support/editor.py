@@ -151,6 +151,14 @@ class Editor:
         self.dialog.locator("#runtime_config").select_option("kfp")
         self.accept_dialog()
 
+    def accept_success(self):
+        """Close the dialog that ends an export or a run. odh-elyra first asks about warnings."""
+        expect(self.dialog).to_contain_text(re.compile("succeeded|validation warnings"))
+        if self.button("Continue").count():
+            self.accept_dialog()
+        expect(self.dialog).to_contain_text("succeeded")
+        self.accept_dialog()
+
     def stored(self, index=0):
         """A node's parameters in the saved file."""
         node = json.loads(self.path.read_text())["pipelines"][0]["nodes"][index]
