@@ -28,7 +28,7 @@ STEPS = {"stall": {"STALL": "10"}, "slow": {"STEP": "0.6"}, "fast": {}}  # the h
 REPEATS = 3
 AT_ONCE = 3  # the loaders mostly sleep
 WAYS = {
-    "a whole run": lambda path: report(path),
+    "a whole run": lambda path: report(path, env=os.environ),  # in a process of its own
     "`--for 30`": lambda path: report(path, "--for", 30, env=os.environ | {"EPOCHS": "10000"}),
     "no namespaces": lambda path: report(path, prefix=on_a_workbench(4096)),
 }

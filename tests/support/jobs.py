@@ -15,6 +15,7 @@ import nbformat
 
 from elyra_shm.need.cluster.watcher import Cgroup
 from elyra_shm.need.local import linux
+from tests.support import cli
 from tests.support.cli import COMMAND
 from tests.support.parts import missing
 
@@ -84,6 +85,10 @@ def measure(*args, prefix=(), **options):
 
 
 def report(*args, **options):
+    """The JSON report. With no options for a process, it runs in this one, which is quicker."""
+    if not options:
+        output = cli.run("measure", "--json", *args).output
+        return json.JSONDecoder().raw_decode(output, output.index("{\n"))[0]
     result = measure("--json", *args, **options)
     assert result.stdout, result.stderr
     return json.loads(result.stdout)

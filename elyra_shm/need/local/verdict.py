@@ -24,7 +24,8 @@ def evidence_of(run: Run, *, cap_was_cause: bool = False) -> Evidence:
         curve=tuple(run.curve.points),
         doubts=tuple(_doubts(run)),
     )
-    lacked = cap_was_cause or shows_shortage(run) or (has_symptom(run) and evidence.filled_room)
+    was_tight = evidence.filled_room or evidence.asked > evidence.room
+    lacked = cap_was_cause or shows_shortage(run) or (has_symptom(run) and was_tight)
     outcome = _outcome(run, lacked)
     return replace(evidence, outcome=outcome, hung_for_shm=lacked and outcome == "hung")
 

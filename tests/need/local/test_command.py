@@ -67,7 +67,7 @@ def test_without_namespaces_the_shared_one_is_watched(script):
 
 
 def test_without_namespaces_a_small_room_is_warned_of_and_a_full_one_is_no_answer(script):
-    job = script(holding(100).replace("block.unlink()", "pass"))
+    job = script("open('/dev/shm/a', 'wb').write(bytes(100 << 20))")
     result = measure(job, prefix=on_a_workbench())
     assert result.stderr.index("too small to measure") < result.stderr.index("Running")
     assert "elyra-shm usage" in result.stderr
