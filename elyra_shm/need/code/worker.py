@@ -1,6 +1,7 @@
 """A process for large scans, whose millions of objects would stall the server that held them."""
 
 import faulthandler
+import gc
 import pickle
 import subprocess
 import sys
@@ -62,6 +63,7 @@ def _start() -> "subprocess.Popen[bytes]":
 
 def serve() -> None:
     """Run the jobs that come on standard input, until that ends."""
+    gc.set_threshold(200_000)  # a scan keeps nearly all that it makes
     while True:
         faulthandler.dump_traceback_later(SECONDS, exit=True)
         job = pickle.load(sys.stdin.buffer)
