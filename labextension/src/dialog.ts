@@ -45,6 +45,6 @@ export function extendRunDialog(form: HTMLFormElement, resources: Element, path:
       holder.scrollIntoView({ block: 'nearest' }); // the note grows past the dialog's lower edge
     }
   });
-  form.addEventListener('input', checker.refresh);
+  form.addEventListener('input', () => void checker.refresh());
   void checker.refresh();
 }

@@ -9,7 +9,7 @@ import { disarmEnter, fieldIn, selectedNode, watchEditor } from './elyra-dom';
 import { LastRuns } from './last-runs';
 import { measure } from './measuring';
 import { showNote } from './note';
-import { change, isEdit } from './pipeline';
+import { change, isEdit, PipelineDocument } from './pipeline';
 import { Changes, Step } from './server';
 
 const PROGRESS_MS = 1000;
@@ -45,23 +45,24 @@ export class Editor {
     this.context = widget.context;
     disarmEnter(widget.node);
     this.stopWatching = watchEditor(widget.node, () => this.onPageChanged());
-    this.checker.changed.connect(this.onCheck, this);
-    this.lastRuns.changed.connect(this.show, this);
+    this.checker.changed.connect((checker) => this.onCheck(checker), this);
+    this.lastRuns.changed.connect(() => this.show(), this);
     this.context.model.stateChanged.connect(() => this.changed.emit(), this);
     widget.node.addEventListener('input', (event) => (this.lastInput = event), { capture: true });
     // Hints depend on the nodes' files, which are saved in JupyterLab or changed outside it.
-    app.serviceManager.contents.fileChanged.connect(this.checker.refresh, this);
-    widget.node.addEventListener('focusin', this.checker.refresh);
+    const recheck = (): void => void this.checker.refresh();
+    app.serviceManager.contents.fileChanged.connect(recheck, this);
+    widget.node.addEventListener('focusin', recheck);
     void this.context.ready.then(() => {
       this.text = this.context.model.toString();
-      this.context.model.contentChanged.connect(this.onContentChanged, this);
+      this.context.model.contentChanged.connect((model) => this.onContentChanged(model), this);
       void this.checker.refresh();
     });
   }
 
   /** The pipeline as it is now, saved or not. */
   question(): Question {
-    const pipeline = JSON.parse(this.context.model.toString());
+    const pipeline = JSON.parse(this.context.model.toString()) as PipelineDocument;
     return {
       path: this.context.localPath,
       pipeline,

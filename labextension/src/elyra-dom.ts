@@ -103,7 +103,7 @@ export function dialogResources(form: HTMLFormElement): Record<string, unknown> 
 /** Elyra does not expose its canvas controller, but passes it to the canvas's React component. */
 function canvasOf(editor: HTMLElement): Canvas | undefined {
   const properties = Object.entries(editor.querySelector('.common-canvas') ?? {});
-  let fiber: ReactFiber | null = properties.find(([key]) => key.startsWith('__reactFiber'))?.[1];
+  let fiber = properties.find(([key]) => key.startsWith('__reactFiber'))?.[1] as ReactFiber | null;
   while (fiber && !fiber.memoizedProps?.canvasController) {
     fiber = fiber.return;
   }

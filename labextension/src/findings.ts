@@ -20,8 +20,9 @@ const TITLES: Record<string, string> = {
 const MEASURE_COMMAND = '`elyra-shm measure`';
 
 /** A few words for a row or a notification. */
-export function title({ code, message }: Finding): string {
-  return TITLES[code] ?? message;
+export function title({ code, severity, message }: Finding): string {
+  const isUnused = code === 'mount-conflict' && severity !== 'hint';
+  return isUnused ? 'Size unused: volume at /dev/shm' : (TITLES[code] ?? message);
 }
 
 export function suggestsMeasuring({ message }: Finding): boolean {

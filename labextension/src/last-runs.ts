@@ -30,7 +30,7 @@ export class LastRuns {
     private readonly checker: Checker,
     private readonly read: () => Question,
   ) {
-    checker.changed.connect(this.onCheck, this);
+    checker.changed.connect(() => this.onCheck(checker), this);
   }
 
   of(step: Step): StepUsage | undefined {

@@ -1,7 +1,7 @@
 /** The live note under a shared memory input. */
 import { UUID } from '@lumino/coreutils';
 
-import { suggestsMeasuring, wording } from './findings';
+import { sorted, suggestsMeasuring, wording } from './findings';
 import { Step } from './server';
 
 interface Content {
@@ -29,7 +29,7 @@ function linesOf({ step, error, lastRun, measure }: Content): HTMLElement[] {
   if (error) {
     return [line('warning', `The size could not be checked. ${error.message}`)];
   }
-  const findings = (step?.findings ?? []).map((finding) => {
+  const findings = sorted(step?.findings ?? []).map((finding) => {
     const paragraph = line(finding.severity, wording(finding, !!measure));
     if (measure && suggestsMeasuring(finding)) {
       const button = { type: 'button', className: 'elyra-shm-button', textContent: 'Measure' };

@@ -32,8 +32,8 @@ export class OverviewPanel extends MainAreaWidget {
     this.toolbar.hide();
     this.title.icon = tableRowsIcon;
     this.retitle();
-    editor.context.pathChanged.connect(this.retitle, this);
-    this.node.addEventListener('focusin', editor.checker.refresh);
+    editor.context.pathChanged.connect(() => this.retitle(), this);
+    this.node.addEventListener('focusin', () => void editor.checker.refresh());
     void editor.lastRuns.poll.start();
     this.disposed.connect(() => void editor.lastRuns.poll.stop());
   }

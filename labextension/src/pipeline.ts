@@ -8,7 +8,7 @@ type Values = Record<string, unknown>;
 
 export interface PipelineDocument {
   primary_pipeline?: string;
-  pipelines?: (Values & { nodes?: Values[] })[];
+  pipelines?: (Values & { nodes?: Values[]; app_data?: { runtime_config?: string | null } })[];
 }
 
 /** Make changes to a node, or to the pipeline's defaults for a null id. */
@@ -20,7 +20,7 @@ export function change(document: PipelineDocument, nodeId: string | null, change
       : pipelines.flatMap(({ nodes }) => nodes ?? []).find(({ id }) => id === nodeId);
   const section = nodeId === null ? ['properties', 'pipeline_defaults'] : ['component_parameters'];
   const parameters = ['app_data', ...section].reduce(child, owner ?? {});
-  for (const [name, value] of Object.entries(changes)) {
+  for (const [name, value] of Object.entries<unknown>({ ...changes })) {
     if (value !== null) {
       Object.assign(parameters, name === 'size' ? { [KEY]: { size: value } } : { [name]: value });
     }
@@ -37,18 +37,21 @@ export function isEdit(before: string, after: string): boolean {
 }
 
 function essence(text: string): JSONValue {
-  return JSON.parse(text, (key, value) => {
-    if (key === 'ui_data' && value) {
-      const { x_pos, y_pos, comments } = value;
+  return JSON.parse(text, (key, value: unknown) => {
+    if (!value || typeof value !== 'object') {
+      return value || undefined;
+    }
+    const values = value as Values;
+    if (key === 'ui_data') {
+      const { x_pos, y_pos, comments } = values;
       return x_pos === undefined && !comments ? undefined : { x_pos, y_pos, comments };
     }
-    if (key === 'properties' && value) {
-      delete value.name;
-      delete value.runtime;
+    if (key === 'properties') {
+      delete values.name;
+      delete values.runtime;
     }
-    const isBlank = !value || (typeof value === 'object' && Object.values(value).length === 0);
-    return isBlank ? undefined : value;
-  });
+    return Object.values(values).length ? values : undefined;
+  }) as JSONValue;
 }
 
 function child(parent: Values, key: string): Values {

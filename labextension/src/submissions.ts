@@ -25,6 +25,11 @@ interface Issue {
   data?: { nodeName?: string; propertyName?: string };
 }
 
+interface Verdict {
+  message?: string;
+  issues?: Issue[];
+}
+
 /** The node that "Run as Pipeline" makes; the editor's have objects as variables. */
 interface DialogNode {
   id?: string;
@@ -49,15 +54,15 @@ export function watchSubmissions(currentEditor: () => Editor | undefined): void 
 }
 
 async function follow(body: string, response: Response, editor?: Editor): Promise<Response> {
-  const sent = JSON.parse(body);
+  const sent = JSON.parse(body) as PipelineDocument & { pipeline?: PipelineDocument };
   const pipeline = sent.pipeline ?? sent;
   const isFromDialog = adoptDialogSize(pipeline);
   if (response.ok) {
-    editor?.ranOn(pipeline.pipelines[0].app_data.runtime_config);
+    editor?.ranOn(pipeline.pipelines?.[0]?.app_data?.runtime_config ?? null);
     void notifyOfWarnings(pipeline, editor);
     return response;
   }
-  const refusal = await response.clone().json();
+  const refusal = (await response.clone().json()) as Verdict;
   const message = [refusal.message, ...reasons(refusal.issues ?? [])].join('\n\n');
   if (isFromDialog) {
     // Elyra does not wait for this reply, and so shows nothing.
@@ -68,8 +73,8 @@ async function follow(body: string, response: Response, editor?: Editor): Promis
 
 /** odh-elyra validates first, and shows the errors' messages without their nodes. */
 async function nameNodes(response: Response): Promise<Response> {
-  const verdict = await response.clone().json();
-  for (const issue of (verdict.issues as Issue[]).filter(isOurError)) {
+  const verdict = (await response.clone().json()) as Verdict;
+  for (const issue of verdict.issues?.filter(isOurError) ?? []) {
     issue.message = `${subjectOf(issue)}: ${issue.message}`;
   }
   return new Response(JSON.stringify(verdict), response);

@@ -33,7 +33,7 @@ def test_a_size_beside_a_claim_is_sent_with_a_warning_that_goes_once_it_is_mende
         editor.submit(action)
         editor.accept_success()
         expect(editor.notification).to_have_count(1)
-        expect(editor.notification).to_contain_text("claim: A volume is at /dev/shm.")
+        expect(editor.notification).to_contain_text("claim: Size unused: volume at /dev/shm.")
     assert limits(editor.path.with_suffix(".yaml").read_text()) == {"a": "10G", "claim": None}
     assert limits(api.uploads[0]) == {"a": "10G", "claim": None}
 
