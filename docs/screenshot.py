@@ -1,6 +1,4 @@
-"""Takes the README's screenshots: `.venv/bin/python -m docs.screenshot`."""
-
-from __future__ import annotations
+"""Takes the README's screenshots: `.venv/bin/python -m docs.screenshot`. It needs PyTorch."""
 
 import json
 import shutil
@@ -11,10 +9,19 @@ from playwright.sync_api import expect
 
 from examples.sandbox import s3_server
 from tests.support.editor import Editor, chromium
+from tests.support.reports import client
 from tests.support.workbench import Workbench
 
 DOCS = Path(__file__).parent
 EXAMPLE = DOCS.parent / "examples" / "training"
+
+
+def enlarge_overview(editor: Editor) -> None:
+    mouse = editor.page.mouse
+    editor.visible(".lm-DockPanel-handle").hover()
+    mouse.down()
+    mouse.move(600, 470)
+    mouse.up()
 
 
 def main() -> None:
@@ -22,17 +29,24 @@ def main() -> None:
         workbench = Workbench(Path(folder), s3)
         shutil.copytree(EXAMPLE, workbench.root, dirs_exist_ok=True)
         document = json.loads((EXAMPLE / "training.pipeline").read_text())
+        client(s3)  # makes the bucket
+        workbench.run([workbench.python, "prepare.py"]).check_returncode()
         with workbench.serve() as server, chromium() as browser:
             for theme in ("Light", "Dark"):
                 workbench.set_lab_setting("themes", theme=f"JupyterLab {theme}")
                 editor = Editor(browser, server)
-                editor.page.set_viewport_size({"width": 1200, "height": 860})
+                editor.page.set_viewport_size({"width": 1200, "height": 1060})
                 editor.open(document, "training.pipeline")
                 editor.page.keyboard.press("Control+b")  # hides the file browser
                 editor.select("train")
-                editor.field.fill("3Gi")
+                editor.field.fill("2.5GB")
                 expect(editor.note).to_contain_text("RAM request")
                 editor.open_overview()
+                enlarge_overview(editor)
+                if theme == "Light":  # the server keeps the result
+                    editor.button("Measure train").click()
+                expect(editor.row("train")).to_contain_text("Advice:", timeout=180_000)
+                editor.overview.evaluate("overview => overview.scrollTo(0, 0)")
                 editor.field.evaluate("field => field.scrollIntoView({block: 'center'})")
                 editor.page.mouse.move(0, 0)
                 editor.page.wait_for_timeout(1000)
