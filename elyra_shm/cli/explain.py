@@ -129,6 +129,9 @@ def _more_shm(found: Diagnosis, symptom: Symptom) -> Iterator[str]:
     yield f"  elyra-shm set PIPELINE {spelling(size)} --node {found.step_file or 'NODE'}"
     if size.is_auto:
         yield "After that run, `elyra-shm usage PIPELINE` shows how much it used."
+    elif found.needed_for == "advice":
+        yield "That may not be enough, as the run never reached its peak. To find the size in one"
+        yield "run, set `auto` instead, and read it afterwards with `elyra-shm usage PIPELINE`."
 
 
 def _size_for(found: Diagnosis) -> Size:

@@ -30,7 +30,7 @@ class Diagnosis:
     #: The symptom that decided it, if one did.
     symptom: Symptom | None = None
     evidence: tuple[Line, ...] = ()
-    #: The most that the log asks of /dev/shm. The step needs at least that.
+    #: The most that the log asks of /dev/shm. The step may need more.
     needed_bytes: int | None = None
     #: Whether that is one allocation, all that a program wants, or our watcher's advice.
     needed_for: Literal["part", "all", "advice"] = "part"
