@@ -3,6 +3,9 @@ BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest $(PYTEST_OPTIONS)
 LABEXTENSION := $(wildcard labextension/*.json labextension/src/* labextension/style/*)
 
+# Many images set this. Each process in a test's environment would then compile Elyra anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo lab test test-all test-hosts test-cluster lint dist clean
 
 demo: .venv/ready
