@@ -12,9 +12,14 @@ from elyra_shm.need.diagnosis import Diagnosis, diagnose
 from elyra_shm.need.evidence import Evidence
 from elyra_shm.need.logs import Line, lines_of
 from elyra_shm.need.symptoms import CLUES, Symptom
-from elyra_shm.size import LARGEST, MIB, Size, format_bytes, spelling
+from elyra_shm.size import LARGEST, Size, format_bytes, spelling
 
 _LONGEST_QUOTE = 400
+_NEEDED = {
+    "all": "It asked for {}.",
+    "part": "It failed to get another {}.",
+    "advice": "The watcher advised {} or more, but the run never reached its peak.",
+}
 _ASK_THE_POD = "`kubectl describe pod NAME | elyra-shm explain` shows whether it was OOMKilled."
 
 
@@ -118,10 +123,8 @@ def _more_shm(found: Diagnosis, symptom: Symptom) -> Iterator[str]:
     size = _size_for(found)
     if not found.certain and symptom.remedy:
         yield symptom.remedy
-    if found.needed_bytes and found.needed_for != "advice":
-        asked = format_bytes(found.needed_bytes)
-        is_all = found.needed_for == "all"
-        yield f"It asked for {asked}." if is_all else f"It failed to get another {asked}."
+    if found.needed_bytes:
+        yield _NEEDED[found.needed_for].format(format_bytes(found.needed_bytes))
     if not found.certain:
         yield "To find out, give the step more shared memory and run it again:"
     else:
@@ -129,16 +132,11 @@ def _more_shm(found: Diagnosis, symptom: Symptom) -> Iterator[str]:
     yield f"  elyra-shm set PIPELINE {spelling(size)} --node {found.step_file or 'NODE'}"
     if size.is_auto:
         yield "After that run, `elyra-shm usage PIPELINE` shows how much it used."
-    elif found.needed_for == "advice":
-        yield "That may not be enough, as the run never reached its peak. To find the size in one"
-        yield "run, set `auto` instead, and read it afterwards with `elyra-shm usage PIPELINE`."
 
 
 def _size_for(found: Diagnosis) -> Size:
-    if not found.needed_bytes or found.needed_for == "part":
+    if not found.needed_bytes or found.needed_for != "all":
         return Size("auto")
-    if found.needed_for == "advice":
-        return Size(f"{min(max(found.needed_bytes, MIB), LARGEST)}B")
     run = Evidence("out-of-shm", room=0, peak=0, asked=min(found.needed_bytes, LARGEST))
     return advise([run]).size or Size("auto")
 

@@ -71,7 +71,7 @@ def ram_warning(advice: Advice, step: Step) -> str | None:
         return None
     verb = "are" if len(low) > 1 else "is"
     needs = format_bytes(advice.ram, binary=False)
-    return f"The node's RAM {' and '.join(low)} {verb} too low: it needs {needs}."
+    return f"The node's RAM {' and '.join(low)} {verb} too low: it needs {needs}, with headroom."
 
 
 def _change(advice: Advice, step: Step, settings: SharedMemory, ram: bool) -> Change | None:

@@ -63,7 +63,7 @@ function LastRun({ usage, ...node }: Node & { usage: StepUsage }): JSX.Element |
       <Chart
         points={last.curve}
         outcome={last.outcome}
-        had={{ bytes: last.size_bytes, text: 'its size' }}
+        had={{ bytes: last.size_bytes, text: "that run's size" }}
         advised={usage.recommended_bytes}
       />
       <Lines lines={usage.lines} />

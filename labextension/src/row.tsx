@@ -26,8 +26,9 @@ export function Row(props: {
 }): JSX.Element {
   const { editor, step } = props;
   const [wantsOpen, setOpen] = useState<boolean>();
-  const isOpen = wantsOpen ?? (props.isMostUrgent || !!step.measurement);
   const usage = editor.lastRuns.of(step);
+  const awaitsSize = step.quantity === 'auto' && !!usage?.apply.size;
+  const isOpen = wantsOpen ?? (props.isMostUrgent || awaitsSize || !!step.measurement);
   const place = [step.filename, step.supernode && `in ${step.supernode}`].join(' ').trim();
   const [gravest, ...others] = sorted(step.findings);
   const running = step.measurement?.running ? step.measurement : null;

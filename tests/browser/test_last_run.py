@@ -49,6 +49,15 @@ def test_a_step_that_ran_out_comes_first_with_its_curve(editor, s3):
     expect(editor.button("Apply 256Mi")).to_have_count(0)
 
 
+def test_a_step_on_auto_shows_its_advice_unasked(editor, s3):
+    stem = uuid.uuid4().hex
+    store_report(s3, stem, "id-train", peak_bytes=100 * MIB, size_bytes=8192 * MIB)
+    nodes = (node("bad", "2Gx"), node("train", "auto", memory_limit=8))
+    editor.open(pipeline(*nodes), f"{stem}.pipeline")
+    editor.open_overview()
+    expect(editor.button("Apply 160Mi")).to_be_visible()
+
+
 def test_typing_does_not_wait_for_the_storage(editor):
     held = []
     editor.page.route("**/elyra-shm/usage*", lambda route: held.append(route))

@@ -93,8 +93,8 @@ def test_the_verdict(explain, lines, cause, certain):
         (TORCH, "elyra-shm set PIPELINE auto --node fit.py"),
         (NCCL, "elyra-shm set PIPELINE auto --node fit.py"),  # one allocation is not the need
         (VLLM, "elyra-shm set PIPELINE 256Mi --node fit.py"),
-        (CERTAIN["watcher"][0], "elyra-shm set PIPELINE 256Mi --node fit.py"),
-        (CERTAIN["watcher"][0], "That may not be enough"),
+        (CERTAIN["watcher"][0], "elyra-shm set PIPELINE auto --node fit.py"),
+        (CERTAIN["watcher"][0], "The watcher advised 256 MiB or more"),
         (BUS, "To find out"),
         (BUS, f"line 3: {BUS}"),
         ("elyra-shm: RAM is nearly used up: 9 GiB", "Probably the step ran out of RAM"),

@@ -23,7 +23,7 @@ def headline(run: Run) -> str:
     """Return one sentence on a step's last run."""
     return {
         "ok": f"Last run used {shm_use(run)}.",
-        "out-of-shm": f"Last run ran out of shared memory, at {shm_use(run)}.",
+        "out-of-shm": f"Last run ran out of shared memory, after using {shm_use(run)}.",
         "out-of-ram": f"Last run ran out of RAM, at {ram_use(run)}.",
         "failed": f"Last run failed, after using {shm_use(run)}.",
         "running": f"The run under way has used {shm_use(run)}.",
@@ -37,7 +37,9 @@ def summary(history: History, settings: SharedMemory) -> list[str]:
         return [*history.skipped] or [f"No report: {_why_no_report(history, settings)}"]
     last = history.runs[0]
     lines = [headline(last), _cause(last), _size_advice(history, settings)]
-    lines.append(ram_warning(history.advice, history.step))
+    if warning := ram_warning(history.advice, history.step):
+        peak = max(run.evidence.ram_peak for run in history.runs)
+        lines.append(f"RAM peaked at {format_bytes(peak, binary=False)}. {warning}")
     return [*filter(None, lines), *history.skipped]
 
 
@@ -67,7 +69,7 @@ def _size_advice(history: History, settings: SharedMemory) -> str:
     if size := size_to_store(advice, history.step, settings):
         return f"Advice: set its shared memory to {spelling(size)}."
     needs = f"at least {spelling(advice.size)}" if advice.at_least else spelling(advice.size)
-    return f"Advice: {needs}, so its shared memory can stay as it is."
+    return f"Advice: keep its size. It needs {needs}, with headroom."
 
 
 def _why_no_report(history: History, settings: SharedMemory) -> str:
@@ -77,7 +79,7 @@ def _why_no_report(history: History, settings: SharedMemory) -> str:
         return "it is not watched, as the site's setting `watch` is off."
     if not is_watched(resolve(history.step, settings).mount, settings):
         return "it is not watched, as it gets no shared memory size. Give it one, such as auto."
-    return "it has never run on this runtime while watched. Submit the pipeline."
+    return "it has never run on this runtime while watched, or has not started yet."
 
 
 def _share(used: int, most: int | None) -> str:
