@@ -15,7 +15,7 @@ lab: .venv/ready
 	$(BIN)/python examples/demo.py lab $(LAB_OPTIONS)
 
 test: .venv/ready
-	$(PYTEST)
+	$(PYTEST) --numprocesses=3 --dist=loadgroup
 
 test-all: .venv/torch dist
 	$(MAKE) --old-file=dist test-hosts test test-cluster

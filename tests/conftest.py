@@ -11,6 +11,16 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Split `make test` in three. The tests in need/ share /dev/shm, so they take turns."""
+    for item in items:
+        folder = item.path.relative_to(config.rootpath).parts[1]
+        item.add_marker(
+            pytest.mark.xdist_group(folder if folder in ("browser", "need") else "rest")
+        )
+
+
 @pytest.fixture(autouse=True)
 def site(tmp_path_factory, monkeypatch):
     """An empty Jupyter configuration folder, and none of this machine's settings."""
