@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from tornado import httpclient, testing, web
@@ -33,7 +34,8 @@ def post(body):
         server.stop()
         return json.loads(reply.body)
 
-    return asyncio.run(ask())
+    with ThreadPoolExecutor() as thread:  # Playwright may have left a loop running in this one
+        return thread.submit(asyncio.run, ask()).result()
 
 
 @pytest.mark.parametrize(("padding", "collects"), [(0, True), (3_000_000, False)])

@@ -17,6 +17,12 @@ WINDOW = {"width": 1500, "height": 1000}
 UNSAVED = re.compile("jp-mod-dirty")
 _TABS = "#jp-main-dock-panel .lm-TabBar-tab"
 _OPEN = "path => void jupyterapp.commands.execute('docmanager:open', {path})"
+# Not by a real key, which is lost until the dialog has the focus. Another may wait behind it.
+_CLOSE_DIALOGS = """() => {
+  const dialog = document.querySelector('.jp-Dialog');
+  dialog?.dispatchEvent(new KeyboardEvent('keydown', {key: 'Escape', keyCode: 27}));
+  return !dialog;
+}"""
 _CLOSE_ALL = """() => {
   document.querySelectorAll('.jp-Notification-Toast-Close').forEach(each => each.click());
   [...window.jupyterapp?.shell.widgets('main') ?? []].forEach(each => each.dispose());
@@ -70,9 +76,7 @@ class Editor:
         """Close all that a test opened, without saving."""
         self.page.unroute_all(behavior="ignoreErrors")
         self.page.set_viewport_size(WINDOW)
-        if self.dialog.count():
-            self.page.keyboard.press("Escape")
-        expect(self.dialog).to_have_count(0)
+        self.page.wait_for_function(_CLOSE_DIALOGS, polling=100)
         self.page.evaluate(_CLOSE_ALL)
         expect(self.notification).to_have_count(0)
 
