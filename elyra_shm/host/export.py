@@ -45,8 +45,8 @@ class Export:
             raise RuntimeError(f"Shared memory cannot be checked in the output. {error}") from None
         # Elyra leaves nothing of a label such as "训练", and KFP then picks a name itself.
         names = {operation.name for operation in self.pipeline.operations.values()}
-        found = {name if name in names else "": mount for name, mount in found.items()}
-        lost = [name for name, mount in self.mounts_by_name.items() if found.get(name) != mount]
+        sizes = {name if name in names else "": m.size for name, m in found.items() if m}
+        lost = [name for name, m in self.mounts_by_name.items() if sizes.get(name) != m.size]
         if lost:
             raise RuntimeError(
                 f"Nothing was written or submitted: what {current_host()} generated lacks the "

@@ -1,5 +1,6 @@
 """What we add to Elyra's Kubeflow Pipelines processor: a mount for each sized task."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -92,6 +93,9 @@ def _mounts_in_source(source: str, export: Export) -> dict[str, Mount | None]:
 
 
 def _mounts_in_yaml(path: Path) -> dict[str, Mount | None]:
+    if path.name.endswith(".tar.gz"):  # as Elyra 3 submits it
+        shutil.unpack_archive(path, path.parent)
+        path = path.with_name("pipeline.yaml")
     # A step that also has a data volume at /dev/shm would not start.
     steps = [step for step in open_pipeline(path).content.steps if step.volume_at_shm is None]
     return {step.name: resolve(step, SharedMemory()).mount for step in steps}

@@ -9,6 +9,10 @@ from tests.support.pipelines import IMAGE
 @pytest.fixture(scope="package")
 def shared_editor(lab):
     add_metadata(lab.workbench.home, "runtime-images", "example", "runtime-image", image_name=IMAGE)
+    # With those that other tests left, "Last run" would ask which runtime to read.
+    for runtime in (lab.workbench.home / "data/metadata/runtimes").glob("*.json"):
+        if runtime.stem != "kfp":
+            runtime.unlink()
     with chromium() as browser:
         yield Editor(browser, lab)
 

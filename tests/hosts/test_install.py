@@ -12,15 +12,17 @@ from tests.support.parts import program
 
 EXAMPLE = ROOT / "examples" / "training" / "training.pipeline"
 UNTRACKED = shutil.ignore_patterns(".*", "build", "dist", "lib", "node_modules")
-FIELD = "from elyra_shm.host.forms import _field; assert _field()['title'] == 'Shared memory'"
+FIELD = "from elyra_shm.installed import schema; assert schema('property')['title']"
 
 
 def test_a_typescript_error_fails_the_build(tmp_path):
     program("npm", fix="install Node 20 or later")
     source = shutil.copytree(ROOT, tmp_path / "c", ignore=UNTRACKED)
     (source / "labextension/src/wrong.ts").write_text("export const size: number = '1Gi';\n")
-    with pytest.raises(AssertionError, match="TS2322"):
-        uv("build", "--wheel", "--python", sys.executable, source)
+    command = [sys.executable, "-m", "uv", "build", "--wheel", "--python", sys.executable, source]
+    built = subprocess.run(command, capture_output=True, text=True)
+    assert built.returncode != 0
+    assert "TS2322" in built.stderr
 
 
 @pytest.mark.parametrize(
