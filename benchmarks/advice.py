@@ -9,7 +9,7 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -25,6 +25,8 @@ from elyra_shm.size import GIB, MIB
 from tests.support.jobs import memory_limit, on_a_workbench, oom_kills, report
 
 STEPS = {"stall": {"STALL": "10"}, "slow": {"STEP": "0.6"}, "fast": {}}  # the hardest first
+# The job that `--for 30` measures goes on for many epochs, in which its heap can grow.
+RUNS = STEPS | {"slow, ten epochs": {"STEP": "0.6", "EPOCHS": "10"}}
 REPEATS = 3
 AT_ONCE = 3  # the loaders mostly sleep
 WAYS = {
@@ -54,7 +56,7 @@ def run_limited(path: Path, step: str, cap: int, ram: int) -> str:
     """Run a loader with no pauses, under a hard cap and a RAM limit, and return its outcome."""
     job = file_job(path)
     with memory_limit(ram) as prefix:
-        run = Run(replace(job, command=(*prefix, *job.command), environment=STEPS[step]), cap)
+        run = Run(replace(job, command=(*prefix, *job.command), environment=RUNS[step]), cap)
 
         def is_lost(run: Run) -> bool:
             return shows_shortage(run) or oom_kills(prefix) > 0 or run.seconds > 600
@@ -76,8 +78,8 @@ def check(journal: Journal, name: str, path: Path) -> list[bool]:
         key = f"{name}: {step} step, cap {cap}, RAM {ram}, run {repeat}"
         return journal.get(key, lambda: run_limited(path, step, cap, ram))
 
-    def fails(cause: str, cap: int, ram: int) -> bool:
-        return any(outcome(step, cap, ram) == cause for step in STEPS)
+    def fails(cause: str, cap: int, ram: int, steps: Iterable[str] = STEPS) -> bool:
+        return any(outcome(step, cap, ram) == cause for step in steps)
 
     def measure(way: str) -> Any:
         if not (found := WAYS[way](path))["recommended_bytes"]:
@@ -89,9 +91,11 @@ def check(journal: Journal, name: str, path: Path) -> list[bool]:
     rams = [each["recommended_ram_bytes"] for each in found]
     runs = [(step, repeat) for step in STEPS for repeat in range(REPEATS)]
     passed = [outcome(step, min(sizes), min(rams), repeat) == "ok" for step, repeat in runs]
+    whole, stopped, shared = rams
     tight = [
         fails("out-of-shm", max(sizes) // 2, 8 * GIB),
-        fails("out-of-ram", max(sizes), int(max(rams) / 1.5)),
+        fails("out-of-ram", max(sizes), int(max(whole, shared) / 1.5))
+        and fails("out-of-ram", max(sizes), int(stopped / 1.5), RUNS),
     ]
     row = [name, str(found[0]["peak_bytes"] // MIB)]
     row += [", ".join(str(amount // MIB) for amount in amounts) for amounts in (sizes, rams)]
