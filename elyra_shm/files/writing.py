@@ -45,6 +45,23 @@ def write_atomically(
         raise _cannot_write(path, error.strerror) from None
 
 
+def write_in_place(path: Path, data: bytes) -> None:
+    """Like `write_atomically`, with no draft in the folder, so SIGKILL can cut the file short."""
+    if _is_stream(path):
+        write_atomically(path, data)
+        return
+    try:
+        with _signals_held(), contextlib.ExitStack() as undo:
+            if not path.exists():
+                path.touch()
+                undo.callback(path.unlink)
+            require_writable(path)
+            _overwrite(path, data)
+            undo.pop_all()
+    except OSError as error:
+        raise _cannot_write(path, error.strerror) from None
+
+
 def require_writable(path: Path) -> None:
     """Raise UserError unless this is a file that we may change."""
     if not path.is_file():

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from elyra_shm.errors import UserError, quote
-from elyra_shm.files.writing import write_atomically
+from elyra_shm.files.writing import write_in_place
 from elyra_shm.host.operations import mounts_of, watched_of
 from elyra_shm.host.versions import current_host
 from elyra_shm.step import Mount
@@ -60,7 +60,8 @@ class Export:
         """Yield a path to write to, whose content replaces `path` if nothing is raised."""
         yield (draft := self.folder / Path(path).name)
         try:
-            write_atomically(Path(path), draft.read_bytes())
+            # Another export may be packing that folder, and fails on a file that vanishes.
+            write_in_place(Path(path), draft.read_bytes())
         except UserError as error:
             raise RuntimeError(str(error)) from None
 

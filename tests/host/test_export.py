@@ -150,6 +150,14 @@ def test_exports_at_once_each_get_their_own_pipeline(lab):
     assert results == [{f"p{n}-{index}": f"{n}Gi" for index in range(4)} for n in range(1, 13)]
 
 
+def test_an_export_leaves_no_passing_file_for_another_to_trip_over(lab):
+    (folder := lab.root / "packed").mkdir()
+    (folder / "out.yaml").write_text("old")
+    os.utime(folder, ns=(0, 0))  # any file that comes or goes changes this
+    lab.export(pipeline(node("a", "1Gi")), output=folder / "out.yaml")
+    assert folder.stat().st_mtime_ns == 0
+
+
 def test_exports_at_once_each_upload_their_own_files(lab, s3):
     def export(number):
         (folder := lab.root / f"own-{number}").mkdir()

@@ -89,6 +89,8 @@ class Step:
             cwd=self.folder,
             env=self.env,
             start_new_session=True,
+            # Tests that were started in the background inherit a SIGINT that is ignored.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             text=True,
             **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
         )

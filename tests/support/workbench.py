@@ -135,10 +135,11 @@ class Server:
         assert reply.ok, reply.text
         return reply.json()
 
-    def try_export(self, document, *, runtime="kfp", suffix="yaml", name="test"):
+    def try_export(self, document, *, runtime="kfp", suffix="yaml", name="test", output=None):
         """The reply, and the exported text or None."""
-        output = self.root / f"out-{uuid.uuid4().hex}.{suffix}"
-        body = {"export_format": suffix, "export_path": output.name, "overwrite": True}
+        output = output or self.root / f"out-{uuid.uuid4().hex}.{suffix}"
+        path = str(output.relative_to(self.root))
+        body = {"export_format": suffix, "export_path": path, "overwrite": True}
         body["pipeline"] = _as_sent(document, runtime, name)
         reply = self.request("POST", "elyra/pipeline/export", json=body)
         return reply, output.read_text() if output.exists() else None
