@@ -14,8 +14,10 @@ class Images(Dataset):
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
-        return torch.full((3, 224, 224), self.labels[index] - 0.5), self.labels[index]
+    def __getitem__(self, index: int) -> tuple[torch.Tensor, torch.Tensor]:
+        label = self.labels[index]
+        # With a plain int as the label, a full /dev/shm can hang the loader instead of failing it.
+        return torch.full((3, 224, 224), label - 0.5), torch.tensor(label)
 
 
 if __name__ == "__main__":
