@@ -28,6 +28,10 @@ def cases(root: Path) -> Iterator[tuple[str, list[bytes], int]]:
     lines = "".join(f"v{index} = f(a.b, n={index})\n" for index in range(75_000))
     (root / "large.py").write_text(lines[:1_900_000].rpartition("\n")[0] + "\n" + LOADER)
     yield "five checks of a 1.9 MB script", [body(node("a", filename="large.py"))] * 5, 200
+    names = [f"small{index}.py" for index in range(20)]
+    for name in names:
+        (root / name).write_text(lines[:200_000].rpartition("\n")[0] + "\n" + LOADER)
+    yield "20 nodes with 200 kB each", [body(*(node(n, filename=n) for n in names))], 200
     output = {"output_type": "stream", "text": ["step 1: loss 0.25\n" * 2] * 5000}
     cells = [{"cell_type": "code", "source": LOADER, "outputs": [output]}] * 280
     (root / "large.ipynb").write_text(json.dumps({"cells": cells}))
@@ -54,7 +58,7 @@ def longest_wait(server: Server, bodies: list[bytes], status: int) -> float:
 
 
 def peaks(workbench: Workbench) -> str:
-    """Return the peak memory so far of the server, and of its scanning process if it has one."""
+    """Return the peak memory so far of the server, and of each scanning process that it has."""
     (info,) = (workbench.home / "runtime").glob("jpserver-*.json")
     server = str(json.loads(info.read_text())["pid"])
     family = subprocess.run(["pgrep", "-P", server], capture_output=True, text=True).stdout.split()

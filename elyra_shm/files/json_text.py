@@ -22,7 +22,8 @@ class _Member(NamedTuple):
 
 def parse(text: str | bytes) -> Any:
     try:
-        document = json.loads(text)
+        # The hook changes nothing. Being Python, it lets a server's other threads run.
+        document = json.loads(text, object_hook=lambda item: item)
     except json.JSONDecodeError as error:
         cut_short = error.msg.startswith("Unterminated") or not error.doc[error.pos :].strip()
         cause = "it seems cut short" if cut_short else error.msg.lower().removesuffix(" at")

@@ -1,7 +1,6 @@
 """What our routes share: a bounded request that holds a pipeline, and plain errors."""
 
 import asyncio
-import gc
 import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,11 +17,11 @@ from elyra_shm.files import json_text
 from elyra_shm.files.disk import BadContent
 from elyra_shm.files.nodes import has_pipelines
 from elyra_shm.files.shapes import Json, dig, text
+from elyra_shm.server.large_requests import LARGE_REQUEST_BYTES, LargeRequests
 from elyra_shm.server.measurements import Measurements
 
 MAX_REQUEST_BYTES = 16 * 2**20  # a node takes about 2 kB
 MAX_REQUEST_VALUES = 1_200_000  # and has about 80
-_LARGE_REQUEST_BYTES = 2**21
 
 
 @dataclass
@@ -33,6 +32,7 @@ class Shared:
     #: for other pipelines while the checks of one wait for the scan of a large file.
     threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(8))
     measurements: Measurements = field(default_factory=Measurements)
+    large_requests: LargeRequests = field(default_factory=LargeRequests)
 
 
 @web.stream_request_body
@@ -40,11 +40,12 @@ class Handler(APIHandler):
     def initialize(self, shared: Shared) -> None:
         self.shared = shared
         self._body = bytearray()
-        self._paused_gc = False
+        self._is_large = False
 
     def on_finish(self) -> None:
-        if self._paused_gc:
-            asyncio.get_running_loop().call_soon(gc.enable)  # once the request's objects are gone
+        if self._is_large:
+            # Not yet, but once the request's objects are gone.
+            asyncio.get_running_loop().call_soon(self.shared.large_requests.end)
         super().on_finish()
 
     def data_received(self, chunk: bytes) -> None:
@@ -60,10 +61,9 @@ class Handler(APIHandler):
         """Return the request's body, with `pipeline` and `path`, and the folder of that path."""
         if len(self._body) > MAX_REQUEST_BYTES:
             self.refuse(413, f"The pipeline is larger than {MAX_REQUEST_BYTES >> 20} MiB.")
-        if len(self._body) > _LARGE_REQUEST_BYTES and gc.isenabled():
-            # Its objects set off full collections, each of which stops the server and frees none.
-            gc.disable()
-            self._paused_gc = True
+        if len(self._body) > LARGE_REQUEST_BYTES:
+            self._is_large = True
+            self.shared.large_requests.begin()
         try:
             body = await asyncio.wrap_future(self.shared.threads.submit(_parse, self._body))
         except BadContent as error:
@@ -96,7 +96,7 @@ class Handler(APIHandler):
 
 
 def _parse(body: bytearray) -> Any:
-    # Python's parser lets no other thread run until it is done, so its work must be bounded.
+    # No other thread runs while Python parses a list, so its length must be bounded.
     if sum(map(body.count, b",[{")) > MAX_REQUEST_VALUES:
         raise BadContent(f"it has more than {MAX_REQUEST_VALUES:,} values.")
     return json_text.parse(bytes(body))

@@ -1,17 +1,23 @@
 import asyncio
 import gc
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from tornado import httpclient, testing, web
 
 from elyra_shm.server.handler import MAX_REQUEST_VALUES, Handler, Shared
+from elyra_shm.server.large_requests import LargeRequests
 from tests.support.pipelines import node, pipeline
 
 
+def tuning():
+    return [gc.isenabled(), sys.getswitchinterval() > 0.001]
+
+
 class Probe(Handler):
-    """A route with no login, in this process, so that the collector's state can be seen."""
+    """A route with no login, in this process, so that Python's settings can be seen."""
 
     current_user = "ada"
 
@@ -20,7 +26,7 @@ class Probe(Handler):
 
     async def post(self):
         await self.pipeline_request()
-        await self.reply_large({"collects": gc.isenabled()})
+        await self.reply_large(tuning())
 
 
 def post(body):
@@ -38,11 +44,19 @@ def post(body):
         return thread.submit(asyncio.run, ask()).result()
 
 
-@pytest.mark.parametrize(("padding", "collects"), [(0, True), (3_000_000, False)])
-def test_garbage_collection_pauses_only_during_a_large_request(padding, collects):
+@pytest.mark.parametrize(("padding", "usual"), [(0, True), (600_000, False)])
+def test_python_is_tuned_only_during_a_large_request(padding, usual):
     body = json.dumps({"pipeline": pipeline(node("a"))}) + " " * padding
-    assert post(body) == {"collects": collects}
-    assert gc.isenabled()
+    assert post(body) == [usual, usual]
+    assert tuning() == [True, True]
+
+
+def test_python_stays_tuned_until_the_last_large_request_ends():
+    requests, seen = LargeRequests(), []
+    for step in (requests.begin, requests.begin, requests.end, requests.end):
+        step()
+        seen.append(tuning())
+    assert seen == [[False, False]] * 3 + [[True, True]]
 
 
 def test_a_request_of_too_many_values_is_refused_unparsed():

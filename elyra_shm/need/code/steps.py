@@ -16,7 +16,7 @@ from elyra_shm.need.code.uses import scan_program
 from elyra_shm.need.code.worker import SECONDS, Worker
 from elyra_shm.step import CodeScan
 
-_SMALL_BYTES = 300_000  # of files that are scanned in this process
+_SMALL_BYTES = 300_000  # of a node's files. A larger scan must not keep these waiting.
 _LOOKS_LIKE_PYTHON = re.compile(r"^(?:import \w|from [\w.]+ import |def \w+\()", re.MULTILINE)
 
 
@@ -35,7 +35,7 @@ def _latest(*_node: object) -> _Latest:
 
 
 @cache
-def _worker() -> Worker:
+def _worker(_queue: str) -> Worker:
     return Worker()
 
 
@@ -48,23 +48,25 @@ def scan_file(path: Path, dependencies: tuple[str, ...] = (), root: Path | None 
     with latest.lock:
         if latest.scan is None or any(stamp_of(p) != was for p, was in latest.stamps.items()):
             job = partial(_scan, path, dependencies, root)
-            try:
-                latest.scan, latest.stamps = job(_SMALL_BYTES)
-            except OverBudget:
-                failed = CodeScan(gap=f"the scan of {name} failed, or took over {SECONDS} s")
-                stamps = {path: stamp_of(path)}
-                latest.scan, latest.stamps = _worker().run(job) or (failed, stamps)
+            # A root means a server, which even small scans would stall when there are many.
+            found = _worker("small").run(partial(job, _SMALL_BYTES)) if root else job(_SMALL_BYTES)
+            failed = CodeScan(gap=f"the scan of {name} failed, or took over {SECONDS} s")
+            stamps = {path: stamp_of(path)}
+            latest.scan, latest.stamps = found or _worker("large").run(job) or (failed, stamps)
         return latest.scan
 
 
 def _scan(
     path: Path, dependencies: tuple[str, ...], root: Path | None, budget: float = math.inf
-) -> tuple[CodeScan, dict[Path, Stamp | None]]:
+) -> tuple[CodeScan, dict[Path, Stamp | None]] | None:
+    """Return the scan and the files that it holds for, or None if they exceed the budget."""
     project = Project(path.parent, root, budget)
     try:
         scan = scan_program(project, project.open(path, kind_of(path.name)), dependencies)
     except Unreadable as problem:
         scan = CodeScan(gap=f"{printable(path.name[-100:])} {problem}")
+    except OverBudget:
+        return None
     return scan, project.stamps
 
 

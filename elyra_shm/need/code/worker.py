@@ -1,4 +1,4 @@
-"""A process for large scans, whose millions of objects would stall the server that held them."""
+"""A process for scans, whose millions of objects would stall the server that held them."""
 
 import faulthandler
 import gc
@@ -55,7 +55,8 @@ class Worker:
 def _start() -> "subprocess.Popen[bytes]":
     # Without the current folder, from which it could import the user's code.
     path = [each for each in sys.path if Path(each).absolute() != Path.cwd()]
-    command = [sys.executable, "-I", "-c", _START, *path, str(Path(__file__).parents[3])]
+    # Without the site's start-up hooks, which could print into its replies.
+    command = [sys.executable, "-IS", "-c", _START, *path, str(Path(__file__).parents[3])]
     return subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     )

@@ -206,6 +206,11 @@ def test_a_worker_that_dies_is_replaced():
     process.run(partial(os._exit, 0))
 
 
+def test_a_server_reads_no_code_in_its_own_process(write, tmp_path, monkeypatch):
+    monkeypatch.delattr(sources, "source_of")
+    assert scan_file(write({"job.py": f"\n{LOADER}"}), root=tmp_path) == found_at("job.py:2")
+
+
 def test_each_file_is_read_once(write, tmp_path, monkeypatch):
     write({"a.py": "import data", "b.py": "import data ", "data.py": "x = f(1)\n" * 3000})
     read, source_of = [], sources.source_of
