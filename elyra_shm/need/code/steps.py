@@ -48,11 +48,13 @@ def scan_file(path: Path, dependencies: tuple[str, ...] = (), root: Path | None 
     with latest.lock:
         if latest.scan is None or any(stamp_of(p) != was for p, was in latest.stamps.items()):
             job = partial(_scan, path, dependencies, root)
-            # A root means a server, which even small scans would stall when there are many.
+            # With a root this may be a server, which even small scans stall when there are many.
             found = _worker("small").run(partial(job, _SMALL_BYTES)) if root else job(_SMALL_BYTES)
-            failed = CodeScan(gap=f"the scan of {name} failed, or took over {SECONDS} s")
-            stamps = {path: stamp_of(path)}
-            latest.scan, latest.stamps = found or _worker("large").run(job) or (failed, stamps)
+            if found is None:
+                failed = CodeScan(gap=f"the scan of {name} failed, or took over {SECONDS} s")
+                stamps = {path: stamp_of(path)}
+                found = _worker("large").run(job) or (failed, stamps)
+            latest.scan, latest.stamps = found
         return latest.scan
 
 
