@@ -9,6 +9,7 @@ from elyra_shm.host.export import Export, current_export, exporting
 from elyra_shm.host.operations import drop_stored_sizes
 from elyra_shm.host.watching import watch_airflow_tasks
 from elyra_shm.step import SHM_PATH, Mount
+from elyra_shm.syntax import parse_python
 
 Stock = Callable[..., Any]
 
@@ -70,7 +71,7 @@ def render_executor_config(
 def _mounts_in_dag(path: Path, export: Export) -> dict[str, Mount | None]:
     """Return, by task id, the expected mount where the task has both its volume and its mount."""
     expected, found = export.mounts_by_name, {}
-    for call in ast.walk(ast.parse(path.read_bytes())):
+    for call in ast.walk(parse_python(path.read_bytes())):
         for word in call.keywords if isinstance(call, ast.Call) else ():
             if word.arg == "task_id" and isinstance(word.value, ast.Constant):
                 name = str(word.value.value)

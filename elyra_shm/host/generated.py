@@ -4,6 +4,7 @@ import ast
 
 from elyra_shm.host.versions import current_host
 from elyra_shm.step import SHM_PATH, Mount
+from elyra_shm.syntax import parse_python
 
 PIPELINE_FUNCTION = "generated_pipeline"
 
@@ -18,7 +19,7 @@ def with_mounts(source: str, mounts: dict[str, Mount]) -> str:
 
     A task that cannot be found gets none, and the check of the output then refuses it.
     """
-    function = pipeline_function(ast.parse(source)) if mounts else None
+    function = pipeline_function(parse_python(source)) if mounts else None
     if function is None:
         return source
     helper = "k8s" if current_host().uses_kfp_v1 else "empty_dir_mount"

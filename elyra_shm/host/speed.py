@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from elyra_shm.host.generated import pipeline_function
+from elyra_shm.syntax import parse_python
 
 _RUN_BODY, _LOCALS = "_elyra_shm_run_body", "_elyra_shm_locals"
 
@@ -38,7 +39,7 @@ def fix_code(stock: Callable[..., str], /, source: str, *args: object, **kwargs:
 def _formatting_matters(source: str) -> bool:
     """Say whether the formatters may repair the source, or change a string that is in it."""
     try:
-        ast.parse(source)
+        parse_python(source)
     except (SyntaxError, ValueError):
         return True
     return "\r\r" in source
@@ -50,7 +51,7 @@ def run_in_pieces(source: str, path: Path, namespace: dict[str, object]) -> bool
     KFP calls inspect.stack() for each setting of each task. Since Python 3.11 that takes longer
     the further a frame is into its code, so one long function makes compiling quadratic.
     """
-    module = ast.parse(source, path)
+    module = parse_python(source, path)
     function = pipeline_function(module)
     if function is None or _RUN_BODY in source or _LOCALS in source:
         return False
@@ -60,7 +61,7 @@ def run_in_pieces(source: str, path: Path, namespace: dict[str, object]) -> bool
         return False
     namespace[_RUN_BODY] = lambda parameters: _run_each(body, path, namespace | parameters)
     namespace[_LOCALS] = locals  # a pipeline parameter may be named "locals"
-    function.body = ast.parse(f"{_RUN_BODY}({_LOCALS}())").body
+    function.body = parse_python(f"{_RUN_BODY}({_LOCALS}())").body
     _run_each(module.body, path, namespace)
     return True
 

@@ -10,6 +10,8 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from elyra_shm.syntax import parse_python
+
 _PIECE = 20_000
 MAX_STATEMENT = 1_000_000
 _MAX_REPAIRS = 20
@@ -74,7 +76,7 @@ def _parse(text: str, offset: int) -> Piece:
         try:
             with _PARSING, warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # about the user's escape sequences
-                return Piece(offset, ast.parse(text).body, gap)
+                return Piece(offset, parse_python(text).body, gap)
         except SyntaxError as error:
             if not attempt:
                 text = _ESCAPE.sub(_as_python, _TIMED.sub(r"\1", text))
