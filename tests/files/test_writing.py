@@ -195,7 +195,11 @@ def test_a_file_that_is_mounted_on_its_own(path, monkeypatch):
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_in_the_middle_of_a_write_leaves_no_draft(path, stop):
     start = f"import os; os.fsync = lambda _: os.kill(os.getpid(), {stop.value}); {cli.COMMAND[-1]}"
-    assert subprocess.run([sys.executable, "-c", start, "set", path, "1Gi"]).returncode == -stop
+    result = subprocess.run(
+        [sys.executable, "-c", start, "set", path, "1Gi"],
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),  # nohup ignores SIGHUP
+    )
+    assert result.returncode == -stop
     assert list(path.parent.iterdir()) == [path]
     assert limits(path.read_text())["outer"] == "1Gi"
 
