@@ -60,6 +60,7 @@ def test_a_users_code_is_read(rival):
 
 def test_collection_is_left_as_it_was():
     before = gc.get_threshold()
+    assert before[0], "an earlier parse left collection off"
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(parse_python, [SOURCE] * 40))
     with pytest.raises(SyntaxError):
