@@ -79,7 +79,7 @@ def _why_no_report(history: History, settings: SharedMemory) -> str:
         return "it is not watched, as the site's setting `watch` is off."
     if not is_watched(resolve(history.step, settings).mount, settings):
         return "it is not watched, as it gets no shared memory size. Give it one, such as auto."
-    return "it has never run on this runtime while watched, or has not started yet."
+    return "it may have never run on this runtime while watched, or its report was lost or deleted."
 
 
 def _share(used: int, most: int | None) -> str:
