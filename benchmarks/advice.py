@@ -18,10 +18,10 @@ from typing import Any
 
 from benchmarks.loaders import write_loaders
 from benchmarks.timing import verdict
-from elyra_shm.need.local.jobs import file_job
-from elyra_shm.need.local.run import Run, run_job
-from elyra_shm.need.local.verdict import evidence_of, shows_shortage
-from elyra_shm.size import GIB, MIB
+from elyra_shm.measure.jobs import file_job
+from elyra_shm.measure.run import LocalRun, run_job
+from elyra_shm.measure.verdict import evidence_of, shows_shortage
+from elyra_shm.units import GIB, MIB
 from tests.support.jobs import memory_limit, on_a_workbench, oom_kills, report
 
 STEPS = {"stall": {"STALL": "10"}, "slow": {"STEP": "0.6"}, "fast": {}}  # the hardest first
@@ -56,9 +56,9 @@ def run_limited(path: Path, step: str, cap: int, ram: int) -> str:
     """Run a loader with no pauses, under a hard cap and a RAM limit, and return its outcome."""
     job = file_job(path)
     with memory_limit(ram) as prefix:
-        run = Run(replace(job, command=(*prefix, *job.command), environment=RUNS[step]), cap)
+        run = LocalRun(replace(job, command=(*prefix, *job.command), environment=RUNS[step]), cap)
 
-        def is_lost(run: Run) -> bool:
+        def is_lost(run: LocalRun) -> bool:
             return shows_shortage(run) or oom_kills(prefix) > 0 or run.seconds > 600
 
         run_job(run, is_lost, private=True, pause=False)

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.timing import medians, verdict
-from elyra_shm.need.symptoms import CLUES
+from elyra_shm.explain.symptoms import CLUES
 
 LINE = b"2026-01-01T10:00:00Z \x1b[32mINFO\x1b[0m step %d\r 50%%|\xe2\x96\x88\xff| max memory 8\n"
 END = b"RuntimeError: DataLoader worker (pid 9) is killed by signal: Bus error.\n"

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.timing import verdict
-from elyra_shm.need.code.steps import scan_file
+from elyra_shm.hints.steps import scan_file
 
 
 def main(labels: Path) -> bool:

@@ -6,8 +6,9 @@ from typing import Literal
 
 from elyra_shm.errors import quote
 from elyra_shm.settings import SharedMemory
-from elyra_shm.size import CONTAINER_DEFAULT, GB, InvalidSize, Size, format_exact_unit
+from elyra_shm.size import CONTAINER_DEFAULT, InvalidSize, Size, format_exact_unit
 from elyra_shm.step import GivenSize, Step, mounts_are_off, resolve
+from elyra_shm.units import GB
 
 Severity = Literal["error", "warning", "hint"]
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,19 @@ class _Watch(TraitType):  # type: ignore[type-arg]
         return word
 
 
+class _Seconds(TraitType):  # type: ignore[type-arg]
+    default_value = None
+    allow_none = True
+
+    def validate(self, obj: object, value: object) -> float | None:
+        typed = str(value).strip().lower().removesuffix("s").strip()
+        if typed in ("", "0", "off", "false"):
+            return None
+        if not re.fullmatch(r"[1-9][0-9]{0,8}(\.[0-9]+)?", typed):
+            raise TraitError(f"{quote(value)} is neither seconds, such as 600, nor off.")
+        return float(typed)
+
+
 class SharedMemory(HasTraits):
     """What an admin decides for every pipeline of a site."""
 
@@ -64,6 +78,9 @@ class SharedMemory(HasTraits):
     watch = _Watch("sized", help="Which steps report what they used: sized, all or off.").tag(
         config=True, env="ELYRA_SHM_WATCH"
     )
+    stop_hung_after = _Seconds(
+        help="End a watched step that is idle for this many seconds after it ran out."
+    ).tag(config=True, env="ELYRA_SHM_STOP_HUNG_AFTER")
 
 
 def load_settings() -> SharedMemory:

@@ -7,9 +7,8 @@ import re
 from fractions import Fraction
 
 from elyra_shm.errors import UserError, quote
+from elyra_shm.units import GB, GIB, MB, MIB, format_bytes
 
-MB, GB = 10**6, 10**9
-MIB, GIB = 2**20, 2**30
 CONTAINER_DEFAULT = 64 * MIB
 SMALLEST, LARGEST = MB, 64 * 2**40
 
@@ -128,16 +127,6 @@ def lacks_unit(stored: object) -> bool:
     """Whether a valid stored value is a number that means GB only because nothing says else."""
     value, units = _unwrap(stored)
     return _squeeze(str(units)) == "g" and not _squeeze(str(value))[-1:].isalpha()
-
-
-def format_bytes(count: int, *, binary: bool = True) -> str:
-    """Format bytes for people, with about three digits and a unit."""
-    base, units = (1024, "KiB MiB GiB TiB") if binary else (1000, "kB MB GB TB")
-    value, unit = float(count), "B"
-    for larger in units.split():
-        if value >= base:
-            value, unit = value / base, larger
-    return f"{value:.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
 
 
 def format_exact_unit(count: int) -> str:

@@ -47,6 +47,8 @@ class CodeScan:
     uses: tuple[str, ...] = ()
     #: Why some or all of the code was not read: "train.py is missing".
     gap: str | None = None
+    #: The first use in a newcomer's words: "loads data in several processes".
+    activity: str = ""
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,11 @@ hypothesis.settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Split `make test` in three. The tests in need/ share /dev/shm, so they take turns."""
+    """Split `make test` in three. Those that share /dev/shm take turns."""
     for item in items:
         folder = item.path.relative_to(config.rootpath).parts[1]
-        item.add_marker(
-            pytest.mark.xdist_group(folder if folder in ("browser", "need") else "rest")
-        )
+        groups = {"browser": "browser", "measure": "shm", "pod": "shm"}
+        item.add_marker(pytest.mark.xdist_group(groups.get(folder, "rest")))
 
 
 @pytest.fixture(autouse=True)

@@ -9,9 +9,9 @@ from queue import SimpleQueue
 import pytest
 
 from elyra_shm import Size
+from elyra_shm.hints import parsing
 from elyra_shm.host import generated, speed
 from elyra_shm.host.versions import current_host
-from elyra_shm.need.code import parsing
 from elyra_shm.step import Mount
 from elyra_shm.syntax import parse_python
 

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 import click
 
+from elyra_shm.advice.evidence import Evidence
+from elyra_shm.advice.rule import advise
 from elyra_shm.cli.output import print_json
 from elyra_shm.errors import UserError, printable
-from elyra_shm.need.advice import advise
-from elyra_shm.need.diagnosis import Diagnosis, diagnose
-from elyra_shm.need.evidence import Evidence
-from elyra_shm.need.logs import Line, lines_of
-from elyra_shm.need.symptoms import CLUES, Symptom
-from elyra_shm.size import LARGEST, Size, format_bytes, spelling
+from elyra_shm.explain.diagnosis import Diagnosis, diagnose
+from elyra_shm.explain.logs import Line, lines_of
+from elyra_shm.explain.symptoms import CLUES, Symptom
+from elyra_shm.size import LARGEST, Size, spelling
+from elyra_shm.units import format_bytes
 
 _LONGEST_QUOTE = 400
 _NEEDED = {

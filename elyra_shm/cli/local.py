@@ -8,7 +8,7 @@ from typing import Literal
 import click
 
 from elyra_shm.errors import UserError, quote
-from elyra_shm.files.shapes import text
+from elyra_shm.formats.shapes import text
 from elyra_shm.runners.kfp_local import compiled_pipeline, inputs_of, run_local
 
 

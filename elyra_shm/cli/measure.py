@@ -7,14 +7,14 @@ from pathlib import Path
 
 import click
 
+from elyra_shm.advice.store import check_writable, findings_if_stored, store
 from elyra_shm.cli.measure_output import check_plot_file, print_result, progress, write_plot
 from elyra_shm.cli.measure_targets import command_job, pipeline_jobs, read_caps
 from elyra_shm.cli.output import print_findings, print_json
 from elyra_shm.errors import quote
-from elyra_shm.need.local.jobs import Job
-from elyra_shm.need.local.measurer import Measurement, Measurer
-from elyra_shm.need.local.room import private_shm_problem, require_caps, room_warning
-from elyra_shm.need.store import check_writable, findings_if_stored, store
+from elyra_shm.measure.jobs import Job
+from elyra_shm.measure.measurer import Measurement, Measurer
+from elyra_shm.measure.room import private_shm_problem, require_caps, room_warning
 from elyra_shm.settings import load_settings
 from elyra_shm.step import Step
 

@@ -10,18 +10,19 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from elyra_shm.advice.evidence import Evidence
+from elyra_shm.advice.plot import plot, sparkline
+from elyra_shm.advice.rule import Advice
 from elyra_shm.cli.output import print_table
 from elyra_shm.errors import UserError, printable
-from elyra_shm.files.writing import write_atomically
-from elyra_shm.need.advice import Advice
-from elyra_shm.need.evidence import Evidence
-from elyra_shm.need.local.measurer import Measurement, Watch
-from elyra_shm.need.local.run import Run
-from elyra_shm.need.local.summary import ending, summary
-from elyra_shm.need.plot import plot, sparkline
+from elyra_shm.formats.writing import write_atomically
+from elyra_shm.measure.measurer import Measurement, Watch
+from elyra_shm.measure.run import LocalRun
+from elyra_shm.measure.summary import ending, summary
 from elyra_shm.settings import SharedMemory
-from elyra_shm.size import format_bytes, format_exact_unit
+from elyra_shm.size import format_exact_unit
 from elyra_shm.step import Step
+from elyra_shm.units import format_bytes
 
 _REDRAW_SECONDS = 0.5
 _LOG_LINE_SECONDS = 30
@@ -32,9 +33,9 @@ def progress(name: str) -> Iterator[Watch]:
     """Show a run on standard error: redrawn on a terminal, and a line now and then in a log."""
     console = Console(stderr=True)
     interval = _REDRAW_SECONDS if console.is_terminal else _LOG_LINE_SECONDS
-    shown: tuple[Run | None, float] = (None, 0)
+    shown: tuple[LocalRun | None, float] = (None, 0)
 
-    def watch(run: Run) -> None:
+    def watch(run: LocalRun) -> None:
         nonlocal shown
         if run is shown[0] and run.seconds < shown[1] + interval:
             return

@@ -8,11 +8,11 @@ import click
 
 from elyra_shm.cli.output import print_steps
 from elyra_shm.errors import UserError, printable
-from elyra_shm.files.opening import open_pipeline
-from elyra_shm.files.saving import resized, save_size
-from elyra_shm.files.writing import write_atomically
 from elyra_shm.findings import check
-from elyra_shm.need.code.scan import with_code_uses
+from elyra_shm.formats.opening import open_pipeline
+from elyra_shm.formats.saving import resized, save_size
+from elyra_shm.formats.writing import write_atomically
+from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.settings import load_settings
 from elyra_shm.size import InvalidSize, Size
 

@@ -14,14 +14,14 @@ import click
 
 from elyra_shm.cli.output import print_json, print_steps
 from elyra_shm.errors import UserError, printable
-from elyra_shm.files.disk import NotAPipeline, Unsupported
-from elyra_shm.files.folders import candidates
-from elyra_shm.files.nodes import RUNTIMES, runtime_of, steps_of
-from elyra_shm.files.opening import open_pipeline
-from elyra_shm.files.pipeline import ElyraPipeline
 from elyra_shm.findings import Finding, check
+from elyra_shm.formats.disk import NotAPipeline, Unsupported
+from elyra_shm.formats.folders import candidates
+from elyra_shm.formats.nodes import RUNTIMES, runtime_of, steps_of
+from elyra_shm.formats.opening import open_pipeline
+from elyra_shm.formats.pipeline import ElyraPipeline
+from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.host.versions import installation_problem
-from elyra_shm.need.code.scan import with_code_uses
 from elyra_shm.report import step_report
 from elyra_shm.settings import SharedMemory, load_settings
 from elyra_shm.step import Step

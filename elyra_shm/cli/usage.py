@@ -5,17 +5,17 @@ from pathlib import Path
 
 import click
 
+from elyra_shm.advice.plot import sparkline
+from elyra_shm.advice.store import store
 from elyra_shm.cli.measure_output import check_plot_file, write_plot
 from elyra_shm.cli.output import print_json, print_table
 from elyra_shm.errors import UserError, printable
-from elyra_shm.files.opening import open_pipeline
-from elyra_shm.files.pipeline import ElyraPipeline
+from elyra_shm.formats.opening import open_pipeline
+from elyra_shm.formats.pipeline import ElyraPipeline
 from elyra_shm.host.runtimes import choose_runtime, open_bucket, runtimes_for
-from elyra_shm.need.cluster.history import History, histories
-from elyra_shm.need.cluster.summary import ram_use, shm_use, summary
-from elyra_shm.need.plot import sparkline
-from elyra_shm.need.store import store
 from elyra_shm.settings import SharedMemory, load_settings
+from elyra_shm.usage.history import History, histories
+from elyra_shm.usage.summary import ram_use, shm_use, summary
 
 
 @click.command("usage")

@@ -9,15 +9,16 @@ from typing import Any, Literal
 
 from jupyter_core.paths import jupyter_config_path, jupyter_path
 
-from elyra_shm.files.shapes import dig
+from elyra_shm.formats.shapes import dig
 from elyra_shm.host.backend import ask_backend
 from elyra_shm.host.hook import runtime_problem
 from elyra_shm.host.trial import active_runtimes, runtime_of_config, trial_export_problem
 from elyra_shm.host.versions import Host, current_host
 from elyra_shm.installed import installed_version, kfp_kubernetes_problem, release
-from elyra_shm.need.local.room import free_room, private_shm_problem, room_warning
+from elyra_shm.measure.room import free_room, private_shm_problem, room_warning
 from elyra_shm.settings import InvalidSetting, load_settings
-from elyra_shm.size import format_bytes, spelling
+from elyra_shm.size import spelling
+from elyra_shm.units import format_bytes
 
 _REINSTALL = "Install elyra-shm from its wheel, or from source with Node 20 or later on PATH."
 

@@ -9,7 +9,7 @@ from typing import Any
 import requests
 
 from elyra_shm.errors import printable, quote
-from elyra_shm.files.shapes import dig, text
+from elyra_shm.formats.shapes import dig, text
 from elyra_shm.installed import release
 
 _EMPTY_DIR_SINCE = (2, 3)

@@ -13,7 +13,7 @@ from elyra.util.cos import CosClient
 from minio.error import S3Error
 
 from elyra_shm.errors import UserError, printable, quote
-from elyra_shm.need.cluster.reports import BadReport
+from elyra_shm.usage.reports import BadReport
 
 _ANSWER_SECONDS = 10
 _WRONG_CREDENTIALS = ("InvalidAccessKeyId", "SignatureDoesNotMatch")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from elyra_shm.errors import UserError, quote
-from elyra_shm.files.writing import write_in_place
+from elyra_shm.formats.writing import write_in_place
 from elyra_shm.host.operations import mounts_of, watched_of
 from elyra_shm.host.versions import current_host
 from elyra_shm.step import Mount

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from elyra_shm import installed
-from elyra_shm.files.nodes import KEY
-from elyra_shm.files.shapes import Json
+from elyra_shm.formats.nodes import KEY
+from elyra_shm.formats.shapes import Json
 
 # The field follows the first of these that a form has. Elyra 3 has no RAM limit, and custom
 # components and the pipeline's defaults have no RAM at all.

@@ -5,12 +5,12 @@ import logging
 from typing import Any
 
 from elyra_shm.errors import quote
-from elyra_shm.files.nodes import KEY, Node, is_component_input, step_of
 from elyra_shm.findings import check, errors_of
+from elyra_shm.formats.nodes import KEY, Node, is_component_input, step_of
 from elyra_shm.host.versions import current_host
-from elyra_shm.need.cluster.delivery import is_watched, would_upload_watcher
 from elyra_shm.settings import InvalidSetting, load_settings
 from elyra_shm.step import Mount, resolve
+from elyra_shm.usage.delivery import is_watched, would_upload_watcher
 
 
 def mounts_of(pipeline: Any, problem: str | None = None) -> dict[str, Mount]:

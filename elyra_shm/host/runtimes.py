@@ -3,9 +3,9 @@
 from typing import Any
 
 from elyra_shm.errors import UserError, quote
-from elyra_shm.files.nodes import runtime_of
-from elyra_shm.files.shapes import Json
-from elyra_shm.need.cluster.reports import Bucket
+from elyra_shm.formats.nodes import runtime_of
+from elyra_shm.formats.shapes import Json
+from elyra_shm.usage.reports import Bucket
 
 _ON_A_CLUSTER = ("kfp", "airflow")
 

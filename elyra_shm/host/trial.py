@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from elyra_shm.errors import UserError, printable, quote
-from elyra_shm.files.nodes import KEY
+from elyra_shm.formats.nodes import KEY
 from elyra_shm.host.export import CHECKED
 
 # With no endpoint, a host that went around our stand-ins would fail before it reached a network.

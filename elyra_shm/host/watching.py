@@ -9,8 +9,8 @@ from typing import Any
 from elyra_shm.errors import quote
 from elyra_shm.host.export import current_export
 from elyra_shm.host.versions import current_host
-from elyra_shm.need.cluster.delivery import add_watcher, watched_command, watched_component
-from elyra_shm.need.cluster.reports import reports_folder
+from elyra_shm.usage.delivery import add_watcher, watched_command, watched_component
+from elyra_shm.usage.reports import reports_folder
 
 Stock = Callable[..., Any]
 

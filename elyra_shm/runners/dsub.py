@@ -5,12 +5,13 @@ from types import SimpleNamespace
 from typing import Any
 
 from elyra_shm.errors import UserError, quote
-from elyra_shm.files.shapes import scaled
+from elyra_shm.formats.shapes import scaled
 from elyra_shm.installed import installed_version, release
 from elyra_shm.runners.mounting import checked_mount
 from elyra_shm.runners.replacing import replaced
-from elyra_shm.size import GIB, LARGEST, Size
+from elyra_shm.size import LARGEST, Size
 from elyra_shm.step import DOCKER, GivenSize, Step
+from elyra_shm.units import GIB
 
 _SUPPORTED = (0, 5)
 # Of runner.sh's four `docker run`s, only the user's detaches.

@@ -13,9 +13,9 @@ from types import SimpleNamespace
 from typing import Any, Literal
 
 from elyra_shm.errors import UserError, printable, quote
-from elyra_shm.files.kfp_v2 import KfpPipeline
-from elyra_shm.files.opening import open_pipeline
-from elyra_shm.files.shapes import Json, mapping
+from elyra_shm.formats.kfp_v2 import KfpPipeline
+from elyra_shm.formats.opening import open_pipeline
+from elyra_shm.formats.shapes import Json, mapping
 from elyra_shm.installed import installed_version, release
 from elyra_shm.runners.mounting import checked_mount
 from elyra_shm.runners.replacing import replaced
@@ -56,10 +56,10 @@ def run_local(
         mount = checked_mount(step, stacklevel=3)
         sizes[label] = (step, mount.size if mount else None)
     with contextlib.closing(_connect()) as engine:
-        return _Run(engine, sizes, gpus).execute(compiled.spec, dict(arguments or {}))
+        return _DockerRun(engine, sizes, gpus).execute(compiled.spec, dict(arguments or {}))
 
 
-class _Run:
+class _DockerRun:
     def __init__(
         self, engine: Any, sizes: dict[str, tuple[Step, Size | None]], gpus: int | str
     ) -> None:

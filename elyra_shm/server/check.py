@@ -7,11 +7,11 @@ from jupyter_server.auth.decorator import authorized
 from jupyter_server.utils import ensure_async
 from tornado import web
 
-from elyra_shm.files.nodes import KEY, defaults_of, nodes_of, runtime_of, steps_of
-from elyra_shm.files.shapes import Json, records, text
 from elyra_shm.findings import check
+from elyra_shm.formats.nodes import KEY, defaults_of, nodes_of, runtime_of, steps_of
+from elyra_shm.formats.shapes import Json, records, text
+from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.host.hook import runtime_problem
-from elyra_shm.need.code.scan import with_code_uses
 from elyra_shm.report import outcome, step_report
 from elyra_shm.server.field import field_text, note
 from elyra_shm.server.handler import Handler

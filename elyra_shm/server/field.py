@@ -2,8 +2,8 @@
 
 import json
 
-from elyra_shm.files.nodes import is_component_input
 from elyra_shm.findings import SOURCE_NAMES
+from elyra_shm.formats.nodes import is_component_input
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import InvalidSize, Size, format_exact_unit, spelling
 from elyra_shm.step import Step, resolve

@@ -7,8 +7,8 @@ from jupyter_server.auth.decorator import authorized
 from tornado import web
 
 from elyra_shm.errors import quote
-from elyra_shm.files.nodes import nodes_of, steps_of
-from elyra_shm.need.local.jobs import node_job
+from elyra_shm.formats.nodes import nodes_of, steps_of
+from elyra_shm.measure.jobs import node_job
 from elyra_shm.server.handler import Handler
 from elyra_shm.server.measurements import MOST_RUNNING, NodeMeasurement
 from elyra_shm.settings import load_settings

@@ -6,19 +6,19 @@ import threading
 import uuid
 from pathlib import Path
 
+from elyra_shm.advice.rule import ram_to_store, size_to_store
 from elyra_shm.errors import UserError
-from elyra_shm.files.nodes import Node
-from elyra_shm.files.shapes import Json
-from elyra_shm.need.advice import ram_to_store, size_to_store
-from elyra_shm.need.local.inputs import environment_of
-from elyra_shm.need.local.jobs import Job
-from elyra_shm.need.local.measurer import Measurement, Measurer
-from elyra_shm.need.local.room import room_warning
-from elyra_shm.need.local.run import Run
-from elyra_shm.need.local.summary import summary
+from elyra_shm.formats.nodes import Node
+from elyra_shm.formats.shapes import Json
+from elyra_shm.measure.inputs import environment_of
+from elyra_shm.measure.jobs import Job
+from elyra_shm.measure.measurer import Measurement, Measurer
+from elyra_shm.measure.room import room_warning
+from elyra_shm.measure.run import LocalRun
+from elyra_shm.measure.summary import summary
 from elyra_shm.settings import SharedMemory, load_settings
-from elyra_shm.size import format_bytes
 from elyra_shm.step import Step
+from elyra_shm.units import format_bytes
 
 MOST_RUNNING = 4
 _MOST_KEPT = 32
@@ -98,7 +98,7 @@ class NodeMeasurement(threading.Thread):
             self._remarks = ["The file changed while it ran. Measure again."] if changed else []
             self._lines, self.running = [ending], False
 
-    def _watch(self, run: Run) -> None:
+    def _watch(self, run: LocalRun) -> None:
         if self._cancelled:
             raise _Cancelled
         doing = "Stopping after" if self._stopping else "Running for"

@@ -6,16 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from jupyter_server.auth.decorator import authorized
 from tornado import web
 
+from elyra_shm.advice.rule import ram_to_store, size_to_store
 from elyra_shm.errors import UserError
-from elyra_shm.files.nodes import steps_of
-from elyra_shm.files.shapes import Json, text
+from elyra_shm.formats.nodes import steps_of
+from elyra_shm.formats.shapes import Json, text
 from elyra_shm.host.runtimes import choose_runtime, open_bucket, runtimes_for
-from elyra_shm.need.advice import ram_to_store, size_to_store
-from elyra_shm.need.cluster.history import History, histories
-from elyra_shm.need.cluster.summary import headline, shm_use, summary
 from elyra_shm.server.handler import Handler
 from elyra_shm.settings import SharedMemory, load_settings
 from elyra_shm.size import spelling
+from elyra_shm.usage.history import History, histories
+from elyra_shm.usage.summary import headline, shm_use, summary
 
 
 class UsageHandler(Handler):

@@ -18,5 +18,5 @@ def test_the_watcher_on_python_3_8(tmp_path):
 
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", f"--basetemp={tmp_path / 'run'}"]
     env = os.environ | {"TEST_IMAGE_PYTHON": str(python)}
-    result = subprocess.run([*command, "tests/need/cluster/test_watcher.py"], cwd=ROOT, env=env)
+    result = subprocess.run([*command, "tests/pod/test_watcher.py"], cwd=ROOT, env=env)
     assert result.returncode == 0

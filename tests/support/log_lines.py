@@ -1,6 +1,6 @@
 """Lines of logs, worded as the programs word them, with names and numbers of our own."""
 
-from elyra_shm.size import GIB, MIB
+from elyra_shm.units import GIB, MIB
 
 ENOSPC = "No space left on device"
 TRITON = "If you are running Triton inside docker, use '--shm-size' flag to control the size."

@@ -25,7 +25,7 @@ def needs_torch():
 
 
 def needs_namespaces():
-    from elyra_shm.need.local.room import private_shm_problem
+    from elyra_shm.measure.room import private_shm_problem
 
     if problem := "not Linux" if sys.platform != "linux" else private_shm_problem():
         missing(f"no private /dev/shm here: {problem}")

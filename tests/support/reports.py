@@ -13,8 +13,8 @@ from urllib.parse import urlparse
 import minio
 import yaml
 
-from elyra_shm.need.cluster.reports import reports_folder
-from elyra_shm.need.cluster.watcher import report_key
+from elyra_shm.pod.watcher import report_key
+from elyra_shm.usage.reports import reports_folder
 from examples.sandbox import storage
 
 MIB = 2**20

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from elyra_shm.need.cluster.delivery import add_watcher, watched_command, watched_component
+from elyra_shm.usage.delivery import add_watcher, watched_command, watched_component
 from tests.support.reports import BUCKET, CREDENTIALS, client, stored_reports
 
 #: The image's Python. tests/hosts points this at the oldest that the watcher runs on.

@@ -1,0 +1,125 @@
+"""What compiled KFP v2 pipelines and Argo workflows have in common."""
+
+import math
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any
+
+from elyra_shm.errors import quote
+from elyra_shm.formats.disk import BadContent
+from elyra_shm.formats.shapes import Json, text
+from elyra_shm.formats.yaml_edit import rewrite
+from elyra_shm.settings import SharedMemory
+from elyra_shm.size import InvalidSize, Size, from_kubernetes, kubernetes_amount
+from elyra_shm.step import COMPILED, SHM_PATH, GivenSize, Mount, Step, read_given_size, resolve
+
+#: The annotation in which Elyra records a node's file.
+FILE_ANNOTATION = "elyra/node-file-name"
+
+_VOLUME_NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
+
+
+@dataclass(frozen=True)
+class CompiledStep:
+    """A step without its size, and the emptyDirs that it has at /dev/shm."""
+
+    step: Step
+    empty_dirs: list[Json]
+
+
+class CompiledPipeline(ABC):
+    def __init__(self, source: str, documents: list[Any], position: int) -> None:
+        """`position` is that of the pipeline among the file's documents."""
+        self._position = position
+        self._text = source
+        self._documents = documents
+        self._read = self._read_steps(documents)
+        self.steps = [_with_own_size(each) for each in self._read]
+
+    def with_sizes(
+        self, sizes: dict[int, str] | str, settings: SharedMemory
+    ) -> tuple[str, list[Step]]:
+        """Return the new text and the resized steps, for sizes by step index or one for all."""
+        if self._text.lstrip().startswith("{"):
+            raise BadContent("compiled JSON is read only. Compile it to a .yaml file instead.")
+        if not self._read:
+            raise BadContent("it has no step that runs a container, so there is nothing to size.")
+        wanted = _wanted([each.step for each in self._read], sizes)
+        mounts = {i: resolve(s, settings).mount for i, s in wanted.items() if not s.unsizable}
+        unsizable = next((step for step in wanted.values() if step.unsizable), None)
+        if unsizable and not (mounts and isinstance(sizes, str)):
+            raise BadContent(f"we cannot size {quote(unsizable.name)}: {unsizable.unsizable}")
+        new_text = rewrite(self._text, lambda documents: self._mount(documents, mounts))
+        return new_text, list(wanted.values())
+
+    @abstractmethod
+    def _read_steps(self, documents: list[Any]) -> list[CompiledStep]: ...
+
+    @abstractmethod
+    def _mount(self, documents: list[Any], mounts: dict[int, Mount | None]) -> None:
+        """Change the documents so that each task, by index, has just that at /dev/shm."""
+
+
+def memory_amount(quantity: object) -> int | None:
+    """A container's memory in bytes; None for a placeholder that is filled in at run time."""
+    amount = kubernetes_amount(quantity)
+    return math.ceil(amount) if amount else None
+
+
+def store(parent: Json, key: str, value: list[Json] | Json) -> None:
+    """Set a key, or remove it rather than leave it empty."""
+    if value:
+        parent[key] = value
+    elif parent.get(key):
+        del parent[key]
+
+
+def command_of(container: Json) -> tuple[str, ...]:
+    """Return a container's command and arguments."""
+    lists = [each for key in ("command", "args") if isinstance(each := container.get(key), list)]
+    return tuple(str(word) for words in lists for word in words)
+
+
+def _wanted(steps: list[Step], sizes: dict[int, str] | str) -> dict[int, Step]:
+    """Return, by index, the steps with these sizes in place of their own."""
+    typed = dict.fromkeys(range(len(steps)), sizes) if isinstance(sizes, str) else sizes
+    # One size for all yields to a step's data volume, as a default does, unless all have one.
+    has_free_step = any(step.volume_at_shm is None and not step.unsizable for step in steps)
+
+    def sized(step: Step, size: str) -> Step:
+        if step.unsizable:
+            return step
+        if isinstance(sizes, str) and has_free_step and step.volume_at_shm is not None:
+            return replace(step, pipeline_default=read_given_size(size, "pipeline"))
+        return replace(step, own=read_given_size(size, "node"))
+
+    return {index: sized(steps[index], size) for index, size in typed.items()}
+
+
+def _with_own_size(read: CompiledStep) -> Step:
+    step = replace(read.step, destination=COMPILED)
+    if not read.empty_dirs:
+        return step
+    first, *others = read.empty_dirs
+    step = replace(step, volumes=step.volumes + tuple((SHM_PATH, "emptyDir") for _ in others))
+    if not first.get("medium"):
+        doubt = "its emptyDir lacks `medium: Memory`, so it is on disk."
+        step = replace(step, destination=replace(COMPILED, doubt=doubt))
+    try:
+        return replace(step, own=GivenSize(_size_of(first), "node"))
+    except InvalidSize as error:
+        return replace(step, own=GivenSize(error, "node"))
+
+
+def _size_of(entry: Json) -> Size:
+    """Read the size of an Argo emptyDir, or of a KFP mount, which also has a path and a name."""
+    if unknown := [k for k in entry if k not in ("medium", "sizeLimit", "mountPath", "volumeName")]:
+        problem = f"The mount has the unknown key {quote(unknown[0])}."
+    elif entry.get("medium") not in (None, "", "Memory"):
+        problem = f"The medium {quote(entry['medium'])} must be written Memory."
+    elif "mountPath" in entry and not _VOLUME_NAME.fullmatch(text(entry, "volumeName")):
+        problem = "The mount needs a volumeName of lower-case letters, digits and hyphens."
+    else:
+        return from_kubernetes(entry.get("sizeLimit"))
+    raise InvalidSize(f"{problem} `elyra-shm set` writes it anew.")

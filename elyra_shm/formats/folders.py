@@ -1,0 +1,49 @@
+"""Finding the pipelines in a folder."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from elyra_shm.formats.kinds import COMPILED_MARK
+
+_COMPILED_SUFFIXES = (".yaml", ".yml", ".json")
+_SEARCHED_BYTES = 2**20
+# A workbench's home is the top of a volume, where only root may read lost+found.
+_NOT_THE_USERS = ("node_modules", "site-packages", "lost+found")
+
+
+def candidates(folder: Path) -> Iterator[Path]:
+    """Yield, in order of name, each .pipeline and each file that may be a compiled pipeline.
+
+    What cannot be read is yielded too, folders included, so that opening it says why.
+    """
+    pending = [folder]
+    while pending:
+        current = pending.pop()
+        try:
+            entries = sorted(os.scandir(current), key=lambda entry: entry.name)
+        except OSError:
+            yield current
+            continue
+        folders = []
+        for entry in (each for each in entries if not each.name.startswith(".")):
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(Path(entry))
+            elif _is_candidate(Path(entry)):
+                yield Path(entry)
+        pending += [each for each in reversed(folders) if each.name not in _NOT_THE_USERS]
+
+
+def _is_candidate(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    try:
+        if suffix == ".pipeline":
+            return path.is_file() or not path.exists()  # reading a pipe would wait for ever
+        if suffix not in _COMPILED_SUFFIXES or not path.is_file():
+            return False
+        with path.open("rb") as file:
+            start = file.read(_SEARCHED_BYTES)
+    except OSError:
+        return True
+    return bool(COMPILED_MARK.search(start.decode(json.detect_encoding(start), "replace")))

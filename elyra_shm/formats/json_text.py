@@ -1,0 +1,106 @@
+"""JSON text: parsed within limits, and edited without touching any other byte."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from elyra_shm.formats.disk import MAX_DEPTH, BadContent, TooDeep
+from elyra_shm.formats.splice import Edit, splice
+
+Keys = tuple[str | int, ...]
+
+_BLANK = re.compile(r"[ \t\r\n]*")
+_decoder = json.JSONDecoder()
+
+
+class _Member(NamedTuple):
+    indent: str
+    start: int
+    end: int
+
+
+def parse(text: str | bytes) -> Any:
+    try:
+        # The hook changes nothing. Being Python, it lets a server's other threads run.
+        document = json.loads(text, object_hook=lambda item: item)
+    except json.JSONDecodeError as error:
+        cut_short = error.msg.startswith("Unterminated") or not error.doc[error.pos :].strip()
+        cause = "it seems cut short" if cut_short else error.msg.lower().removesuffix(" at")
+        raise BadContent(
+            f"it is not valid JSON at line {error.lineno}, column {error.colno}: {cause}. "
+            "Mend it there, or restore an earlier copy."
+        ) from None
+    except RecursionError:
+        raise TooDeep from None
+    except ValueError:
+        raise BadContent("it holds a number too long to read, or bytes that are no text.") from None
+    level = [document]
+    for _ in range(MAX_DEPTH + 1):
+        containers = (item for item in level if isinstance(item, (dict, list)))
+        level = [
+            v for item in containers for v in (item.values() if isinstance(item, dict) else item)
+        ]
+    if level:
+        raise TooDeep
+    return document
+
+
+def set_values(text: str, values: Mapping[Keys, object]) -> str:
+    """Give each path its value, making the objects that a path lacks."""
+    return splice(text, _edits(text, _skip(text, 0), list(values.items())))
+
+
+def _edits(text: str, start: int, values: list[tuple[Keys, object]]) -> Iterator[Edit]:
+    keys, _ = values[0]
+    if not keys or text[start] != ("{" if isinstance(keys[0], str) else "["):
+        yield Edit(start, _decoder.raw_decode(text, start)[1], _nested(values))
+        return
+    members = _members(text, start)
+    below: dict[str | int, list[tuple[Keys, object]]] = {}
+    for keys, value in values:
+        below.setdefault(keys[0], []).append((keys[1:], value))
+    last = max(members.values(), key=lambda member: member.end, default=None)
+    added = []
+    for key, rest in below.items():
+        if key in members:
+            yield from _edits(text, members[key].start, rest)
+        else:
+            added.append(f"{json.dumps(key)}: {_nested(rest)}")
+    if added and last:
+        yield Edit(last.end, last.end, "".join(f",{last.indent}{member}" for member in added))
+    elif added:
+        yield Edit(start + 1, start + 1, ", ".join(added))
+
+
+def _members(text: str, start: int) -> dict[str | int, _Member]:
+    """Find where each value of an object or array lies. Of two equal keys the last counts."""
+    members: dict[str | int, _Member] = {}
+    position = start
+    while text[position] not in "}]" and text[begin := _skip(text, position + 1)] not in "}]":
+        indent = text[position + 1 : begin]
+        key: str | int = len(members)
+        if text[start] == "{":
+            key, key_end = _decoder.raw_decode(text, begin)
+            begin = _skip(text, _skip(text, key_end) + 1)
+        end = _decoder.raw_decode(text, begin)[1]
+        members[key] = _Member(indent, begin, end)
+        position = _skip(text, end)
+    return members
+
+
+def _skip(text: str, position: int) -> int:
+    blank = _BLANK.match(text, position)
+    return blank.end() if blank else position
+
+
+def _nested(values: list[tuple[Keys, object]]) -> str:
+    """Return the JSON of a new value that has each of these under its path."""
+    holder: dict[str | int, Any] = {}
+    for keys, value in values:
+        *parents, last = ("", *keys)
+        parent = holder
+        for key in parents:
+            parent = parent.setdefault(key, {})
+        parent[last] = value
+    return json.dumps(holder[""], ensure_ascii=False)

@@ -1,0 +1,115 @@
+"""Elyra's .pipeline files."""
+
+from dataclasses import dataclass
+
+from elyra_shm.errors import quote
+from elyra_shm.formats import json_text
+from elyra_shm.formats.disk import BadContent
+from elyra_shm.formats.nodes import (
+    KEY,
+    defaults_of,
+    is_component_input,
+    nodes_of,
+    primary_app_data,
+    primary_index,
+    steps_of,
+)
+from elyra_shm.formats.shapes import Json, scaled
+from elyra_shm.settings import SharedMemory
+from elyra_shm.size import InvalidSize, Size
+from elyra_shm.step import Step
+from elyra_shm.units import GB
+
+_FORMATS = range(3, 9)
+_NODE_PARAMETERS_SINCE = 4
+_DEFAULTS_SINCE = 7
+_MIGRATE = "Open it in Elyra's editor, accept the migration, save, and try again."
+
+
+@dataclass(frozen=True)
+class Change:
+    """What to store in a node. None leaves that value as it is."""
+
+    #: As typed.
+    size: str | None = None
+    #: In bytes. Elyra takes only whole GB, so these are rounded up.
+    ram_request: int | None = None
+    ram_limit: int | None = None
+
+    @property
+    def has_ram(self) -> bool:
+        return self.ram_request is not None or self.ram_limit is not None
+
+
+class ElyraPipeline:
+    def __init__(self, text: str, document: Json) -> None:
+        self.document = document
+        self._text = text
+        stored_format = primary_app_data(document).get("version")
+        self._format = scaled(stored_format) or 0
+        if self._format not in _FORMATS:
+            fix = "Upgrade elyra-shm." if self._format > _FORMATS[-1] else _MIGRATE
+            raise BadContent(f"its format is {quote(stored_format)}, and we read 3 to 8. {fix}")
+        self._nodes = list(nodes_of(document))
+        self.steps = steps_of(document)
+
+    def with_sizes(
+        self, sizes: dict[int, str] | str, settings: SharedMemory
+    ) -> tuple[str, list[Step]]:
+        """Return the new text and the resized steps, for sizes by step index or a default."""
+        if not isinstance(sizes, str):
+            for index, size in sizes.items():
+                if problem := self.why_not(index, Change(size)):
+                    raise BadContent(f"we cannot size {quote(self.steps[index].name)}. {problem}")
+            text, steps = self.with_changes({i: Change(size) for i, size in sizes.items()})
+            return text, [steps[index] for index in sizes]
+        self._require_format(_DEFAULTS_SINCE)
+        home = ("pipelines", primary_index(self.document), "app_data", "properties")
+        value = _value((*home, "pipeline_defaults"), defaults_of(self.document), sizes)
+        text, steps = self._with_values([value])
+        return text, [step for step in steps if not step.own]
+
+    def with_changes(self, changes: dict[int, Change]) -> tuple[str, list[Step]]:
+        """Return the new text and all of its steps, for changes by step index."""
+        self._require_format(_NODE_PARAMETERS_SINCE)
+        values: list[tuple[json_text.Keys, object]] = []
+        for index, change in changes.items():
+            node = self._nodes[index]
+            home = (*node.path, "app_data", "component_parameters")
+            if change.size is not None:
+                values.append(_value(home, node.parameters, change.size))
+            for key, amount in (("memory", change.ram_request), ("memory_limit", change.ram_limit)):
+                if amount is not None:
+                    values.append(((*home, key), -(-amount // GB)))
+        return self._with_values(values)
+
+    def why_not(self, index: int, change: Change) -> str | None:
+        """Say why a node has no place for a change, if it has none."""
+        node = self._nodes[index]
+        if change.has_ram and not node.is_generic:
+            return "It is a custom component, which has no RAM fields."
+        if change.size is not None and is_component_input(node.parameters.get(KEY)):
+            return f"Its component has an input named {KEY}, which a size would overwrite."
+        return None
+
+    def _with_values(self, values: list[tuple[json_text.Keys, object]]) -> tuple[str, list[Step]]:
+        if not values:
+            return self._text, self.steps
+        text = json_text.set_values(self._text, dict(values))
+        return text, steps_of(json_text.parse(text))
+
+    def _require_format(self, oldest: int) -> None:
+        if self._format < oldest:
+            raise BadContent(f"format {self._format} has no place for this value. {_MIGRATE}")
+
+
+def _value(path: json_text.Keys, parameters: Json, typed: str) -> tuple[json_text.Keys, object]:
+    """Return where to write, and what: the size alone, unless a stored `units` would alter it."""
+    stored = parameters.get(KEY)
+    try:
+        fits = not isinstance(stored, dict) or (
+            Size.parse(stored | {"size": typed}) == Size.parse(typed)
+        )
+    except InvalidSize:
+        fits = False
+    return ((*path, KEY, "size"), typed) if fits else ((*path, KEY), {"size": typed})
