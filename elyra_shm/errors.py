@@ -1,12 +1,31 @@
-"""The error that is the user's to fix, and how their text is quoted in it."""
+"""The errors that are the user's to fix, and how their text is quoted in them."""
 
 import json
+
+MAX_DEPTH = 100  # of JSON and YAML
 
 _LONGEST_QUOTE = 60
 
 
 class UserError(ValueError):
     """An error whose message names the cause and the fix. It is shown without a traceback."""
+
+
+class BadContent(UserError):
+    """Something wrong inside a file. Whoever knows the file's name adds it."""
+
+
+class NotAPipeline(BadContent):
+    """The file is something else altogether."""
+
+
+class Unsupported(BadContent):
+    """The file is a pipeline of a kind that we do not read."""
+
+
+class TooDeep(BadContent):
+    def __init__(self) -> None:
+        super().__init__(f"it nests more than {MAX_DEPTH} levels deep, which no pipeline does.")
 
 
 class FindingWarning(UserWarning):

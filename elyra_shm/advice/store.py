@@ -7,7 +7,8 @@ from pathlib import Path
 from elyra_shm.advice.rule import Advice, ram_to_store, size_to_store
 from elyra_shm.errors import UserError, printable, quote
 from elyra_shm.findings import Finding, check
-from elyra_shm.formats.saving import Change, SavedNode, save_nodes
+from elyra_shm.formats.files import save_nodes
+from elyra_shm.formats.pipeline import Change, SavedNode
 from elyra_shm.report import outcome
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import CONTAINER_DEFAULT, Size, format_exact_unit, spelling

@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from elyra_shm.errors import UserError, quote
+from elyra_shm.formats.files import open_pipeline
 from elyra_shm.formats.nodes import nodes_of
-from elyra_shm.formats.opening import open_pipeline
 from elyra_shm.formats.pipeline import ElyraPipeline
 from elyra_shm.formats.shapes import Json
 from elyra_shm.measure.inputs import parameter_defaults

@@ -8,13 +8,12 @@ import click
 
 from elyra_shm.cli.output import print_steps
 from elyra_shm.errors import UserError, printable
-from elyra_shm.findings import check
-from elyra_shm.formats.opening import open_pipeline
-from elyra_shm.formats.saving import resized, save_size
-from elyra_shm.formats.writing import write_atomically
+from elyra_shm.findings import check, check_new_size, errors_of
+from elyra_shm.formats.files import PipelineFile, edit, naming, open_pipeline, write_atomically
 from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.settings import load_settings
 from elyra_shm.size import InvalidSize, Size
+from elyra_shm.step import Step
 
 
 @click.command("set")
@@ -48,18 +47,28 @@ def command(file: str, size: str, nodes: tuple[str, ...], output: str | None) ->
     settings, path = load_settings(), Path(file)
     in_place = not output or (output != "-" and _is_same_file(output, file))
     piped = not in_place and (output == "-" or _is_same_file(output or "", 1))
+
+    def resize(pipeline: PipelineFile) -> tuple[str, tuple[list[Step], int]]:
+        """Return the new text, the steps that got the size, and how many keep their own."""
+        sizes = {pipeline.find(name): size for name in nodes} or size
+        with naming(path):
+            text, steps = pipeline.content.with_sizes(sizes, settings)
+        if errors := [line for s in steps for line in errors_of(s, check_new_size(s, settings))]:
+            raise UserError("\n".join([f"{path}: nothing was written.", *errors]))
+        return text, (steps, 0 if nodes else len(pipeline.content.steps) - len(steps))
+
     if in_place:
-        result = save_size(path, size, nodes, settings)
+        steps, others = edit(path, resize)
     else:
-        result = resized(open_pipeline(path), size, nodes, settings)
+        text, (steps, others) = resize(pipeline := open_pipeline(path))
         if piped:
-            _write_to_stdout(result.data)
+            _write_to_stdout(pipeline.encode(text))
         else:
-            write_atomically(Path(output or ""), result.data, copy_of=path)
-    if steps := with_code_uses(result.steps, path.parent):
+            write_atomically(Path(output or ""), pipeline.encode(text), copy_of=path)
+    if steps := with_code_uses(steps, path.parent):
         print_steps([(step, check(step, settings)) for step in steps], settings, err=piped)
-    if result.others:
-        kept = f"Nodes that keep a size of their own: {result.others}. Change those with --node."
+    if others:
+        kept = f"Nodes that keep a size of their own: {others}. Change those with --node."
         click.echo(kept, err=piped)
     if not piped:
         click.echo(f"Saved {printable(output or file)}.")

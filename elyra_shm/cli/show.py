@@ -13,13 +13,12 @@ from typing import Any
 import click
 
 from elyra_shm.cli.output import print_json, print_steps
-from elyra_shm.errors import UserError, printable
+from elyra_shm.errors import NotAPipeline, Unsupported, UserError, printable
 from elyra_shm.findings import Finding, check
-from elyra_shm.formats.disk import NotAPipeline, Unsupported
-from elyra_shm.formats.folders import candidates
+from elyra_shm.formats.files import open_pipeline
 from elyra_shm.formats.nodes import RUNTIMES, runtime_of, steps_of
-from elyra_shm.formats.opening import open_pipeline
 from elyra_shm.formats.pipeline import ElyraPipeline
+from elyra_shm.formats.search import candidates
 from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.host.versions import installation_problem
 from elyra_shm.report import step_report

@@ -10,7 +10,7 @@ from elyra_shm.advice.store import store
 from elyra_shm.cli.measure_output import check_plot_file, write_plot
 from elyra_shm.cli.output import print_json, print_table
 from elyra_shm.errors import UserError, printable
-from elyra_shm.formats.opening import open_pipeline
+from elyra_shm.formats.files import open_pipeline
 from elyra_shm.formats.pipeline import ElyraPipeline
 from elyra_shm.host.runtimes import choose_runtime, open_bucket, runtimes_for
 from elyra_shm.settings import SharedMemory, load_settings

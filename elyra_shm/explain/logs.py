@@ -9,8 +9,9 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import IO, NamedTuple
 
+from elyra_shm.errors import BadContent
 from elyra_shm.explain.symptoms import CLUES, MAX_LINE
-from elyra_shm.formats.disk import MAX_FILE_BYTES, BadContent
+from elyra_shm.formats.files import MAX_FILE_BYTES
 from elyra_shm.formats.shapes import Json, dig, records
 
 _BLOCK_BYTES = 2**18

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from elyra_shm.errors import quote
+from elyra_shm.errors import BadContent, Unsupported, quote
 from elyra_shm.formats.argo_pod import Pod, drop_volumes
 from elyra_shm.formats.compiled import CompiledPipeline, CompiledStep
-from elyra_shm.formats.disk import BadContent, Unsupported
 from elyra_shm.formats.shapes import Json, dig, mapping, records, text
 from elyra_shm.step import Mount, Step
 

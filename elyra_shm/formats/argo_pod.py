@@ -5,13 +5,14 @@ import re
 from dataclasses import replace
 
 from elyra_shm.errors import quote
-from elyra_shm.formats import sidecars
 from elyra_shm.formats.compiled import (
     FILE_ANNOTATION,
     CompiledStep,
     command_of,
     memory_amount,
+    share_shm,
     store,
+    unshare_shm,
 )
 from elyra_shm.formats.shapes import Json, mapping, records, scaled, text
 from elyra_shm.step import SHM_PATH, Mount, Step, is_shm_path
@@ -63,7 +64,7 @@ class Pod:
         released = {each["name"] for each in self._shm_mounts}
         if not mount:
             for helper in self._helpers:
-                sidecars.leave(helper, self._shared_by(helper))
+                unshare_shm(helper, self._shared_by(helper))
             store(self._container, "volumeMounts", self._other_mounts())
         elif self._shm_mounts:
             self._resize(mount)
@@ -77,7 +78,7 @@ class Pod:
         self._container["volumeMounts"] = [*self._mounts, entry]
         for helper in self._helpers:
             if text(helper, "mirrorVolumeMounts").lower() not in ("true", "yes", "on", "y"):
-                sidecars.join(helper, entry)
+                share_shm(helper, entry)
         self._add_volume(mount)
 
     def _resize(self, mount: Mount) -> None:

@@ -6,13 +6,21 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any
 
-from elyra_shm.errors import quote
-from elyra_shm.formats.disk import BadContent
-from elyra_shm.formats.shapes import Json, text
+from elyra_shm.errors import BadContent, quote
+from elyra_shm.formats.shapes import Json, records, text
 from elyra_shm.formats.yaml_edit import rewrite
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import InvalidSize, Size, from_kubernetes, kubernetes_amount
-from elyra_shm.step import COMPILED, SHM_PATH, GivenSize, Mount, Step, read_given_size, resolve
+from elyra_shm.step import (
+    COMPILED,
+    SHM_PATH,
+    GivenSize,
+    Mount,
+    Step,
+    is_shm_path,
+    read_given_size,
+    resolve,
+)
 
 #: The annotation in which Elyra records a node's file.
 FILE_ANNOTATION = "elyra/node-file-name"
@@ -79,6 +87,29 @@ def command_of(container: Json) -> tuple[str, ...]:
     """Return a container's command and arguments."""
     lists = [each for key in ("command", "args") if isinstance(each := container.get(key), list)]
     return tuple(str(word) for words in lists for word in words)
+
+
+def share_shm(sidecar: Json, mount: Json) -> None:
+    """Give a sidecar the main container's first mount at /dev/shm.
+
+    Until then both had the pod's own /dev/shm, unless the sidecar mounts something there.
+    """
+    mounts = records(sidecar, "volumeMounts")
+    if not any(is_shm_path(each.get("mountPath")) for each in mounts):
+        sidecar["volumeMounts"] = [*mounts, mount | {"mountPath": SHM_PATH}]
+
+
+def unshare_shm(sidecar: Json, shared: list[Json]) -> None:
+    """Remove these mounts, so that the sidecar has the pod's own /dev/shm again."""
+    for mount in shared:
+        if not is_shm_path(mount.get("mountPath")):
+            raise BadContent(
+                f"the container {quote(text(sidecar, 'name'))} mounts a step's shared memory at "
+                f"{quote(mount.get('mountPath'))}, and would lose it. Remove that mount first."
+            )
+    if shared:
+        kept = [each for each in records(sidecar, "volumeMounts") if each not in shared]
+        store(sidecar, "volumeMounts", kept)
 
 
 def _wanted(steps: list[Step], sizes: dict[int, str] | str) -> dict[int, Step]:

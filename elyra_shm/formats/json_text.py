@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from elyra_shm.formats.disk import MAX_DEPTH, BadContent, TooDeep
-from elyra_shm.formats.splice import Edit, splice
+from elyra_shm.errors import MAX_DEPTH, BadContent, TooDeep
+from elyra_shm.formats.shapes import Edit, splice
 
 Keys = tuple[str | int, ...]
 
@@ -22,8 +22,7 @@ class _Member(NamedTuple):
 
 def parse(text: str | bytes) -> Any:
     try:
-        # The hook changes nothing. Being Python, it lets a server's other threads run.
-        document = json.loads(text, object_hook=lambda item: item)
+        document = json.loads(text)
     except json.JSONDecodeError as error:
         cut_short = error.msg.startswith("Unterminated") or not error.doc[error.pos :].strip()
         cause = "it seems cut short" if cut_short else error.msg.lower().removesuffix(" at")

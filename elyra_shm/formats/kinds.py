@@ -1,14 +1,14 @@
-"""Telling what kind of pipeline a text holds."""
+"""Telling what kind of pipeline a file holds."""
 
 from __future__ import annotations
 
+import json
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from elyra_shm.errors import printable, quote
+from elyra_shm.errors import BadContent, NotAPipeline, Unsupported, printable, quote
 from elyra_shm.formats import json_text
-from elyra_shm.formats.disk import BadContent, NotAPipeline, Unsupported
 from elyra_shm.formats.nodes import has_pipelines
 from elyra_shm.formats.pipeline import ElyraPipeline
 from elyra_shm.formats.shapes import dig, mapping, records, text
@@ -27,8 +27,17 @@ COMPILED_MARK = re.compile(
 _HELM_ACTION = re.compile(r"\{\{-?\s*(\.[A-Z]|\$|(include|if|range|template|with)\s)")
 
 
-def recognise(source: str, path: Path) -> ElyraPipeline | CompiledPipeline:
-    """Read a file's text as what it is, or raise BadContent, which says what that is."""
+def recognise(data: bytes, path: Path) -> ElyraPipeline | CompiledPipeline:
+    """Read a file's content as what it is, or raise BadContent, which says what that is."""
+    if data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
+        raise BadContent("it is an archive. Unpack it, and give the file inside.")
+    try:
+        source = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise BadContent(
+            f"it is not {error.encoding.upper()} text at byte {error.start}. "
+            "If it is complete, save it as UTF-8."
+        ) from None
     if not source.strip():
         raise BadContent("it is empty.")
     is_named = path.suffix.lower() == ".pipeline"
@@ -53,7 +62,7 @@ def _load_yaml(source: str) -> list[Any]:
 
 
 def _compiled(source: str, documents: list[Any]) -> CompiledPipeline:
-    from elyra_shm.formats import argo, kfp_manifest, kfp_v2
+    from elyra_shm.formats import argo, kfp
 
     found = [each for each in documents if _is_argo(each) or _is_kfp_version(each)]
     if len(found) > 1:
@@ -64,10 +73,10 @@ def _compiled(source: str, documents: list[Any]) -> CompiledPipeline:
     if found and _is_argo(found[0]):
         return argo.ArgoWorkflow(source, documents, documents.index(found[0]))
     if found:
-        return kfp_manifest.KfpManifest(source, documents, documents.index(found[0]))
+        return kfp.KfpPipeline(source, documents, documents.index(found[0]))
     for index, document in enumerate(documents):
         if _is_kfp_spec(document):
-            return kfp_v2.KfpPipeline(source, documents, index)
+            return kfp.KfpPipeline(source, documents, index)
     for document in documents:
         _refuse_by_name(document)
     if source.startswith(_KFP_HEADER):

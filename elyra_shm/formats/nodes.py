@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from elyra_shm.errors import quote
-from elyra_shm.formats.disk import MAX_DEPTH
+from elyra_shm.errors import MAX_DEPTH, quote
 from elyra_shm.formats.shapes import Json, dig, mapping, records, scaled, text, texts
 from elyra_shm.step import Destination, Step, read_given_size
 from elyra_shm.units import GB

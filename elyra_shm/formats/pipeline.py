@@ -1,10 +1,11 @@
 """Elyra's .pipeline files."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from elyra_shm.errors import quote
+from elyra_shm.errors import BadContent, quote
+from elyra_shm.findings import check_new_size
 from elyra_shm.formats import json_text
-from elyra_shm.formats.disk import BadContent
 from elyra_shm.formats.nodes import (
     KEY,
     defaults_of,
@@ -16,7 +17,7 @@ from elyra_shm.formats.nodes import (
 )
 from elyra_shm.formats.shapes import Json, scaled
 from elyra_shm.settings import SharedMemory
-from elyra_shm.size import InvalidSize, Size
+from elyra_shm.size import InvalidSize, Size, format_exact_unit
 from elyra_shm.step import Step
 from elyra_shm.units import GB
 
@@ -41,6 +42,15 @@ class Change:
         return self.ram_request is not None or self.ram_limit is not None
 
 
+@dataclass(frozen=True)
+class SavedNode:
+    """What became of one node. Where `problem` says why it was not saved, `after` is `before`."""
+
+    before: Step
+    after: Step
+    problem: str | None
+
+
 class ElyraPipeline:
     def __init__(self, text: str, document: Json) -> None:
         self.document = document
@@ -59,9 +69,9 @@ class ElyraPipeline:
         """Return the new text and the resized steps, for sizes by step index or a default."""
         if not isinstance(sizes, str):
             for index, size in sizes.items():
-                if problem := self.why_not(index, Change(size)):
+                if problem := self._why_not(index, Change(size)):
                     raise BadContent(f"we cannot size {quote(self.steps[index].name)}. {problem}")
-            text, steps = self.with_changes({i: Change(size) for i, size in sizes.items()})
+            text, steps = self._with_changes({i: Change(size) for i, size in sizes.items()})
             return text, [steps[index] for index in sizes]
         self._require_format(_DEFAULTS_SINCE)
         home = ("pipelines", primary_index(self.document), "app_data", "properties")
@@ -69,7 +79,20 @@ class ElyraPipeline:
         text, steps = self._with_values([value])
         return text, [step for step in steps if not step.own]
 
-    def with_changes(self, changes: dict[int, Change]) -> tuple[str, list[Step]]:
+    def with_good_changes(
+        self, decide: Callable[[Step], Change | None], settings: SharedMemory
+    ) -> tuple[str, list[SavedNode]]:
+        """Return the text with each change that gives its node no error, and what became of all."""
+        changes = {i: change for i, step in enumerate(self.steps) if (change := decide(step))}
+        _, tried = self._with_changes(changes)
+        problems = {
+            index: self._why_not(index, change) or " ".join(_errors(tried[index], change, settings))
+            for index, change in changes.items()
+        }
+        text, after = self._with_changes({i: c for i, c in changes.items() if not problems[i]})
+        return text, [SavedNode(self.steps[i], after[i], problems[i] or None) for i in changes]
+
+    def _with_changes(self, changes: dict[int, Change]) -> tuple[str, list[Step]]:
         """Return the new text and all of its steps, for changes by step index."""
         self._require_format(_NODE_PARAMETERS_SINCE)
         values: list[tuple[json_text.Keys, object]] = []
@@ -83,7 +106,7 @@ class ElyraPipeline:
                     values.append(((*home, key), -(-amount // GB)))
         return self._with_values(values)
 
-    def why_not(self, index: int, change: Change) -> str | None:
+    def _why_not(self, index: int, change: Change) -> str | None:
         """Say why a node has no place for a change, if it has none."""
         node = self._nodes[index]
         if change.has_ram and not node.is_generic:
@@ -113,3 +136,12 @@ def _value(path: json_text.Keys, parameters: Json, typed: str) -> tuple[json_tex
     except InvalidSize:
         fits = False
     return ((*path, KEY, "size"), typed) if fits else ((*path, KEY), {"size": typed})
+
+
+def _errors(step: Step, change: Change, settings: SharedMemory) -> Iterator[str]:
+    yield from (str(each) for each in check_new_size(step, settings) if each.severity == "error")
+    if change.has_ram and step.ram_limit and (step.ram_request or 0) > step.ram_limit:
+        yield (
+            f"Elyra refuses a RAM request of {format_exact_unit(step.ram_request or 0)} with a "
+            f"RAM limit of {format_exact_unit(step.ram_limit)}. Raise the limit too."
+        )

@@ -1,6 +1,7 @@
-"""Walking parsed JSON and YAML whose shape nobody has checked."""
+"""Walking parsed JSON and YAML whose shape nobody has checked, and splicing their text."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 Json = dict[str, Any]
 
@@ -41,3 +42,18 @@ def scaled(value: object, factor: int = 1) -> int | None:
     except (ValueError, OverflowError):
         return None
     return round(number * factor) if 0 < number < 1e18 else None
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def splice(text: str, edits: Iterable[Edit]) -> str:
+    """Apply the edits. Insertions at one place keep their order."""
+    pieces, position = [], 0
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+        pieces += [text[position : edit.start], edit.text]
+        position = edit.end
+    return "".join([*pieces, text[position:]])

@@ -1,4 +1,9 @@
-"""Writing changed YAML documents back into their text, so that comments and layout stay."""
+"""Writing changed YAML documents back into their text, so that comments and layout stay.
+
+Readers disagree on unquoted scalars. To Kubernetes `1e-4` is a number and `N` is false, and to
+PyYAML both are text; `010` is 8 in YAML 1.1 and 10 in 1.2. So we do not interpret them: one that
+was unquoted is written unquoted, letter for letter, and text that looks like one gets quotes.
+"""
 
 import contextlib
 import re
@@ -8,12 +13,45 @@ from typing import Any
 
 import yaml
 
-from elyra_shm.formats.splice import Edit, splice
-from elyra_shm.formats.yaml_spelling import SpellingLoader, dump, load
+from elyra_shm.formats.shapes import Edit, splice
+from elyra_shm.formats.yaml_text import Loader
 
 _BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 _HEADER = re.compile(r"(?:[ \t]*(?:#[^\r\n]*)?\r?\n)*")
 _SEPARATOR = re.compile(r"^---[ \t]*\r?\n", re.MULTILINE)
+_NULL = re.compile(r"(~|null|Null|NULL|)\Z")
+_UNQUOTED = "!unquoted"
+_MAY_NOT_BE_TEXT = re.compile(
+    r"""(?: y | n | yes | no | on | off | true | false | = | [-+]?\.(?:inf|nan)
+          | (?!\.\.\.) [-+]? [0-9._] [-+0-9._:a-fox]*  # a number in any base, or a date
+          | [0-9]{4}-[0-9]{1,2}-[0-9]{1,2} [t ] [-+0-9.:z ]*
+        ) (?<![: ]) \Z""",
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+
+
+class _Unquoted(str):
+    """A scalar with no quotes that some reader may take for a number, a boolean or a date."""
+
+
+class _SpellingLoader(Loader):
+    """Interprets no scalar without a tag, but for null."""
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes just the text that _SpellingLoader would not read back as plain text."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+for _side in (_SpellingLoader, _Dumper):
+    _side.yaml_implicit_resolvers = {}
+    _side.add_implicit_resolver(_UNQUOTED, _MAY_NOT_BE_TEXT, None)
+    _side.add_implicit_resolver("tag:yaml.org,2002:null", _NULL, None)
+    _side.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile(r"<<\Z"), None)
+_Dumper.add_representer(_Unquoted, lambda dumper, x: dumper.represent_scalar(_UNQUOTED, str(x)))
+_SpellingLoader.add_constructor(_UNQUOTED, lambda _, node: _Unquoted(node.value))
 
 
 def unshared(value: Any) -> Any:
@@ -25,14 +63,14 @@ def unshared(value: Any) -> Any:
 
 def rewrite(text: str, change: Callable[[list[Any]], None]) -> str:
     """Return the text after `change` has edited its documents, whose scalars are all text."""
-    old = load(text)
+    old = _load(text)
     change(new := unshared(old))
     if new == old:
         return text
     patcher = _Patcher(text)
     with contextlib.suppress(yaml.YAMLError):
         patched = patcher.patch(old, new)
-        if load(patched) == new:
+        if _load(patched) == new:
             return patched
     # A change behind an alias has no one place in the text, so only the header survives it.
     header = _HEADER.match(text)
@@ -46,10 +84,10 @@ class _Patcher:
         self._line_starts = [0, *(match.end() for match in _BREAK.finditer(self._text))]
 
     def dump(self, *documents: object, indent: int = 0) -> str:
-        return textwrap.indent(dump(*documents), " " * indent).replace("\n", self._newline)
+        return textwrap.indent(_dump(*documents), " " * indent).replace("\n", self._newline)
 
     def patch(self, old: list[Any], new: list[Any]) -> str:
-        nodes = yaml.compose_all(self._text, SpellingLoader)
+        nodes = yaml.compose_all(self._text, _SpellingLoader)
         roots = [node for node in nodes if isinstance(node, yaml.MappingNode)]
         edits = []
         for root, before, after in zip(roots, old, new, strict=False):
@@ -71,7 +109,7 @@ class _Patcher:
         if old == new:
             return []
         if isinstance(node, yaml.ScalarNode) and isinstance(new, str) and node.value:
-            scalar = dump([new], flow=True).strip()[1:-1]
+            scalar = _dump([new], flow=True).strip()[1:-1]
             return [Edit(self._offset(node.start_mark), self._offset(node.end_mark), scalar)]
         if not _is_block(node) or type(old) is not type(new) or not new:
             return None
@@ -123,3 +161,12 @@ class _Patcher:
 
 def _is_block(node: yaml.Node) -> bool:
     return isinstance(node, yaml.CollectionNode) and not node.flow_style
+
+
+def _load(text: str) -> list[Any]:
+    """Return the documents that are not empty, of a text that is known to be within limits."""
+    return [document for document in yaml.load_all(text, _SpellingLoader) if document is not None]
+
+
+def _dump(*documents: object, flow: bool = False) -> str:
+    return yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, default_flow_style=flow)

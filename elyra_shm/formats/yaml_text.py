@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from elyra_shm.errors import printable
-from elyra_shm.formats.disk import MAX_DEPTH, BadContent, TooDeep
+from elyra_shm.errors import MAX_DEPTH, BadContent, TooDeep, printable
 
 MAX_VALUES = 2_000_000  # counted with aliases expanded; a step takes about a hundred
 _PASTED = {"\t": "a tab", "\xa0": "a no-break space", "```": "a Markdown fence"}

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from elyra_shm.formats.disk import MAX_FILE_BYTES
+from elyra_shm.formats.files import MAX_FILE_BYTES
 from elyra_shm.formats.shapes import Json, records, text, texts
 from elyra_shm.hints.facts import Binding, Mention, Place, Source, constant_of, key_of
 from elyra_shm.hints.python import PythonReader

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from elyra_shm.errors import UserError, quote
-from elyra_shm.formats.writing import write_in_place
 from elyra_shm.host.operations import mounts_of, watched_of
 from elyra_shm.host.versions import current_host
 from elyra_shm.step import Mount
@@ -60,10 +59,10 @@ class Export:
         """Yield a path to write to, whose content replaces `path` if nothing is raised."""
         yield (draft := self.folder / Path(path).name)
         try:
-            # Another export may be packing that folder, and fails on a file that vanishes.
-            write_in_place(Path(path), draft.read_bytes())
-        except UserError as error:
-            raise RuntimeError(str(error)) from None
+            # In place, as Elyra does: an export that packs the folder fails if a draft vanishes.
+            Path(path).write_bytes(draft.read_bytes())
+        except OSError as error:
+            raise RuntimeError(f"{path}: cannot write it: {error.strerror}.") from None
 
 
 #: What this thread is exporting. Elyra's inner methods are not handed the pipeline.

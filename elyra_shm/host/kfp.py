@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from elyra_shm.formats.opening import open_pipeline
+from elyra_shm.formats.files import open_pipeline
 from elyra_shm.host import speed
 from elyra_shm.host.backend import ask_backend
 from elyra_shm.host.compiler import compile_source

@@ -13,8 +13,8 @@ from types import SimpleNamespace
 from typing import Any, Literal
 
 from elyra_shm.errors import UserError, printable, quote
-from elyra_shm.formats.kfp_v2 import KfpPipeline
-from elyra_shm.formats.opening import open_pipeline
+from elyra_shm.formats.files import open_pipeline
+from elyra_shm.formats.kfp import KfpPipeline
 from elyra_shm.formats.shapes import Json, mapping
 from elyra_shm.installed import installed_version, release
 from elyra_shm.runners.mounting import checked_mount

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from elyra_shm.errors import UserError, quote
 from elyra_shm.formats.compiled import memory_amount
-from elyra_shm.formats.kfp_v2 import read_step, with_mount
+from elyra_shm.formats.kfp import read_step, with_mount
 from elyra_shm.installed import installed_version, kfp_kubernetes_problem, release
 from elyra_shm.runners.kfp_nesting import protect_nested_pipelines
 from elyra_shm.runners.mounting import checked_mount

@@ -12,9 +12,8 @@ from typing import Any, NoReturn
 from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
-from elyra_shm.errors import UserError
+from elyra_shm.errors import BadContent, UserError
 from elyra_shm.formats import json_text
-from elyra_shm.formats.disk import BadContent
 from elyra_shm.formats.nodes import has_pipelines
 from elyra_shm.formats.shapes import Json, dig, text
 from elyra_shm.server.large_requests import LARGE_REQUEST_BYTES, LargeRequests

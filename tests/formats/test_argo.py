@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from elyra_shm.formats.opening import open_pipeline
+from elyra_shm.formats.files import open_pipeline
 from tests.support import cli
 from tests.support.compiled import ARGO
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from elyra_shm.formats.disk import MAX_FILE_BYTES
+from elyra_shm.formats.files import MAX_FILE_BYTES
 from tests.support import cli
 from tests.support.compiled import ARGO, KFP, kfp_with, shm
 from tests.support.parts import program

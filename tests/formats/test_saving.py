@@ -5,7 +5,8 @@ import json
 import pytest
 
 from elyra_shm.errors import UserError
-from elyra_shm.formats.saving import Change, save_nodes
+from elyra_shm.formats.files import save_nodes
+from elyra_shm.formats.pipeline import Change
 from elyra_shm.settings import load_settings
 from elyra_shm.units import GB
 from tests.support.compiled import KFP

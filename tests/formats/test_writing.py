@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from elyra_shm.formats.saving import Change, save_nodes
-from elyra_shm.formats.writing import ChangedMeanwhile, write_atomically
+from elyra_shm.formats.files import edit, save_nodes, write_atomically
+from elyra_shm.formats.pipeline import Change
 from elyra_shm.settings import load_settings
 from tests.support import cli
 from tests.support.compiled import KFP
@@ -67,26 +67,28 @@ def test_many_sets_at_once_all_land(tmp_path):
     assert {name: size for name, size in cli.quantities(path).items() if size} == sizes
 
 
-def test_of_two_writers_that_read_the_same_one_is_refused(path, monkeypatch):
+def test_of_two_writers_that_read_the_same_one_starts_again(path, monkeypatch):
     """The second starts just as the first has compared the content and is about to rename."""
     rename, seconds = os.replace, []
 
+    def append(line):
+        edit(path, lambda file: (file.data.decode() + line, None))
+
     def rename_late(*names):
         if not seconds:
-            seconds.append(pool.submit(write_atomically, path, b"second", expected=KFP.encode()))
+            seconds.append(pool.submit(append, "# second\n"))
             with pytest.raises(futures.TimeoutError):
                 seconds[0].result(timeout=0.5)
         rename(*names)
 
     monkeypatch.setattr(type(path), "replace", rename_late)
     with futures.ThreadPoolExecutor(1) as pool:
-        write_atomically(path, b"first", expected=KFP.encode())
-        assert isinstance(seconds[0].exception(), ChangedMeanwhile)
-    assert path.read_text() == "first"
+        append("# first\n")
+    assert path.read_text() == KFP + "# first\n# second\n"
 
 
-def test_a_lock_that_is_never_let_go_stops_an_edit_and_no_export(path, monkeypatch):
-    monkeypatch.setattr("elyra_shm.formats.writing._LOCK_SECONDS", 0)
+def test_a_lock_that_is_never_let_go_stops_an_edit_and_no_other_write(path, monkeypatch):
+    monkeypatch.setattr("elyra_shm.formats.files._LOCK_SECONDS", 0)
     fcntl.flock(holder := os.open(path.parent, os.O_RDONLY), fcntl.LOCK_EX)
     assert "locked. Nothing changed." in cli.refusal("set", path, "1Gi")
     write_atomically(path, b"exported")

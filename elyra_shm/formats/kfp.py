@@ -1,20 +1,23 @@
-"""Pipelines compiled by KFP v2: a pipeline document, and perhaps a platform document."""
+"""Pipelines compiled by KFP v2: a pipeline spec, and perhaps a platform spec.
+
+They are two YAML documents or, in the Kubernetes manifest format, parts of a PipelineVersion.
+"""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from elyra_shm.errors import quote
-from elyra_shm.formats import sidecars
+from elyra_shm.errors import BadContent, Unsupported, printable, quote
 from elyra_shm.formats.compiled import (
     FILE_ANNOTATION,
     CompiledPipeline,
     CompiledStep,
     command_of,
     memory_amount,
+    share_shm,
     store,
+    unshare_shm,
 )
-from elyra_shm.formats.disk import BadContent
-from elyra_shm.formats.kfp_strays import DATA_VOLUMES, refuse_stray_mounts
 from elyra_shm.formats.shapes import Json, dig, mapping, records, scaled, text
 from elyra_shm.formats.yaml_edit import unshared
 from elyra_shm.step import SHM_PATH, Mount, Step, free_name, is_shm_path
@@ -22,6 +25,12 @@ from elyra_shm.units import GB
 
 _EXECUTORS = ("deploymentSpec", "executors")
 _PLATFORM_EXECUTORS = ("platforms", "kubernetes", *_EXECUTORS)
+# The lists in which an executor's Kubernetes settings may mount something other than an emptyDir.
+_DATA_VOLUMES = ("pvcMount", "genericEphemeralVolume", "secretAsVolume", "configMapAsVolume")
+# A parameter's value may be any object, such as the pod of a job that the step launches.
+_USERS_DATA = ("inputs", "inputDefinitions", "outputs", "importer", "runtimeValue")
+# Protobuf takes these spellings too, so KFP may well read such a mount. We do not.
+_SNAKE_CASE = frozenset(("deployment_spec", "pvc_mount", "init_containers", "volume_mounts"))
 _UNREAD_FIELD = (
     "KFP does not read this step's enabledSharedMemory. Remove it, and set the size with "
     "`elyra-shm set`."
@@ -49,7 +58,8 @@ class KfpPipeline(CompiledPipeline):
         spec, platform = self._parts(documents)
         if not mapping(spec, "root", "dag") or "schemaVersion" not in spec:
             raise BadContent("it seems cut short: it lacks root or schemaVersion. Export it again.")
-        self._check_layout(documents)
+        if not self._version(documents):  # any objects may stand beside a PipelineVersion
+            _check_layout(documents, self._position)
         settings = mapping(platform, *_PLATFORM_EXECUTORS)
         leaves = _leaves(spec)
         for label in settings:
@@ -69,7 +79,7 @@ class KfpPipeline(CompiledPipeline):
         ]
         # The file's other objects, such as a Deployment, may have mounts of their own.
         ours = [d for i, d in enumerate(documents) if i == self._position or not dig(d, "kind")]
-        refuse_stray_mounts(ours, [mapping(settings, leaf.executor) for leaf in leaves])
+        _refuse_stray_mounts(ours, [mapping(settings, leaf.executor) for leaf in leaves])
         return steps
 
     def _mount(self, documents: list[Any], mounts: dict[int, Mount | None]) -> None:
@@ -88,24 +98,29 @@ class KfpPipeline(CompiledPipeline):
             store(settings, label, changed)
         if settings != mapping(platform, *_PLATFORM_EXECUTORS):
             _store_under(platform, _PLATFORM_EXECUTORS, settings)
-            self._store_platform(documents, platform)
+            if version := self._version(documents):
+                version["platformSpec"] = platform
+                if not platform:
+                    del version["platformSpec"]
+            else:
+                documents[:] = [each for each in [*documents, platform][:2] if each]
+
+    def _version(self, documents: list[Any]) -> Json:
+        """Return the PipelineVersion's spec, which is empty in the plain format."""
+        if documents[self._position].get("kind") != "PipelineVersion":
+            return {}
+        if "pipelineSpec" not in (version := mapping(documents[self._position], "spec")):
+            raise Unsupported(
+                "it is a PipelineVersion with no pipelineSpec. Give the compiled pipeline."
+            )
+        return version
 
     def _parts(self, documents: list[Any]) -> tuple[Json, Json]:
         """Return the pipeline spec and the platform spec, which may be empty."""
+        if version := self._version(documents):
+            return mapping(version, "pipelineSpec"), mapping(version, "platformSpec")
         platform: Json = next((each for each in documents if "platforms" in mapping(each)), {})
         return documents[self._position], platform
-
-    def _check_layout(self, documents: list[Any]) -> None:
-        keys = [list(mapping(each)) for each in documents]
-        if "platforms" in keys.pop(self._position):
-            raise BadContent("`platforms:` must start a second document. Put `---` above it.")
-        if keys not in ([], [["platforms"]]):
-            raise BadContent("only a platform document may follow the pipeline. Export it again.")
-
-    def _store_platform(self, documents: list[Any], platform: Json) -> None:
-        if len(documents) == 1:  # a platform document that was there has been changed in place
-            documents.append(platform)
-        documents[:] = [each for each in documents if each]
 
 
 def read_step(name: str, task_id: str, container: Json, kubernetes: Json) -> CompiledStep:
@@ -125,7 +140,7 @@ def read_step(name: str, task_id: str, container: Json, kubernetes: Json) -> Com
     volumes = [
         (text(claim, "mountPath"), _claim(claim)) for claim in records(kubernetes, "pvcMount")
     ]
-    for kind in DATA_VOLUMES[1:]:
+    for kind in _DATA_VOLUMES[1:]:
         volumes += [(text(each, "mountPath"), kind) for each in records(kubernetes, kind)]
     volumes += [(text(d, "mountPath"), text(d, "volumeName")) for d in empty_dirs if not _at_shm(d)]
 
@@ -170,9 +185,9 @@ def _follow(helper: Json, old: list[str], mount: Mount | None) -> None:
     """Move a helper container from the old volumes at /dev/shm to the new one."""
     shared = [m for m in records(helper, "volumeMounts") if text(m, "volumeName") in old]
     if not mount:
-        sidecars.leave(helper, shared)
+        unshare_shm(helper, shared)
     elif not old:
-        sidecars.join(helper, {"volumeName": mount.volume_name})
+        share_shm(helper, {"volumeName": mount.volume_name})
     else:
         for each in shared:
             each["volumeName"] = mount.volume_name
@@ -223,3 +238,46 @@ def _store_under(parent: Json, keys: tuple[str, ...], value: Json) -> None:
         _store_under(child, keys[1:], value)
         value = child
     store(parent, keys[0], value)
+
+
+def _check_layout(documents: list[Any], position: int) -> None:
+    keys = [list(mapping(each)) for each in documents]
+    if "platforms" in keys.pop(position):
+        raise BadContent("`platforms:` must start a second document. Put `---` above it.")
+    if keys not in ([], [["platforms"]]):
+        raise BadContent("only a platform document may follow the pipeline. Export it again.")
+
+
+def _refuse_stray_mounts(documents: list[Any], executors: list[Json]) -> None:
+    """Raise for shared memory anywhere but in `executors`, the settings that KFP reads."""
+    read = {id(mount) for settings in executors for mount in _mounts(settings)}
+    for path, mount in _memory_mounts(documents, ()):
+        if id(mount) in read:
+            continue
+        place = printable(".".join(path)[:200])
+        if _SNAKE_CASE.intersection(path):
+            raise BadContent(f"it has a mount under `{place}`. Write those keys in camelCase.")
+        raise BadContent(
+            f"nothing reads the mount under `{place}`. KFP takes mounts only from `platforms."
+            "kubernetes.deploymentSpec.executors.NAME.emptyDirMounts`. Correct the spelling, or "
+            "remove the mount and run `elyra-shm set`."
+        )
+
+
+def _mounts(settings: object) -> Iterator[Json]:
+    for kind in ("emptyDirMounts", *_DATA_VOLUMES):
+        yield from records(settings, kind)
+    for container in records(settings, "initContainers"):
+        yield from records(container, "volumeMounts")
+
+
+def _memory_mounts(value: object, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Json]]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _memory_mounts(item, path)
+    elif isinstance(value, dict):
+        if value.get("medium") == "Memory" or is_shm_path(value.get("mountPath")):
+            yield path, value
+        for key, item in value.items():
+            if isinstance(item, (list, dict)) and key not in _USERS_DATA:
+                yield from _memory_mounts(item, (*path, str(key)))
