@@ -25,7 +25,7 @@ interface Node {
 }
 
 export function Details({ editor, step, place }: Node & { place: string }): JSX.Element {
-  const usage = editor.lastRuns.of(step);
+  const usage = editor.pipeline.lastRuns.of(step);
   const facts = [
     step.name.length > LONG_NAME && step.name,
     place,
@@ -103,7 +103,9 @@ function Measured({ result, ...node }: Node & { result: Measurement }): JSX.Elem
       )}
       {result.running && !result.stopping && (
         <footer>
-          <Button onClick={() => stopAndAdvise(node.editor, result)}>Stop and advise</Button>
+          <Button onClick={() => stopAndAdvise(node.editor.pipeline, result)}>
+            Stop and advise
+          </Button>
         </footer>
       )}
       <Apply {...node} changes={result.apply ?? {}} />
@@ -131,12 +133,12 @@ function Apply({ editor, step, changes }: Node & { changes: Changes }): JSX.Elem
   return (
     <footer>
       {size && (
-        <Button isPrimary onClick={() => editor.apply([step.id, { size }])}>
+        <Button isPrimary onClick={() => editor.pipeline.apply([step.id, { size }])}>
           Apply {size}
         </Button>
       )}
       {ram && (
-        <Button isPrimary={!size} onClick={() => editor.apply([step.id, changes])}>
+        <Button isPrimary={!size} onClick={() => editor.pipeline.apply([step.id, changes])}>
           {size ? `Apply, and raise ${ram}` : `Raise ${ram}`}
         </Button>
       )}

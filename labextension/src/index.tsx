@@ -8,6 +8,7 @@ import { extendRunDialog } from './dialog';
 import { Editor } from './editor';
 import { EDITOR_FACTORY, watchRunDialogs } from './elyra-dom';
 import { tally } from './findings';
+import { OpenPipeline } from './open-pipeline';
 import { OverviewPanel } from './overview';
 import { watchSubmissions } from './submissions';
 
@@ -19,6 +20,7 @@ function activate(app: JupyterFrontEnd, palette: ICommandPalette | null): void {
   if (parseInt(app.version, 10) < 4) {
     return;
   }
+  const pipelines = new WeakMap<object, OpenPipeline>();
   const editors = new WeakMap<object, Editor>();
   const currentEditor = (): Editor | undefined => {
     const widget = app.shell.currentWidget;
@@ -28,7 +30,9 @@ function activate(app: JupyterFrontEnd, palette: ICommandPalette | null): void {
   app.docRegistry.addWidgetExtension(EDITOR_FACTORY, {
     createNew(widget: IDocumentWidget) {
       let overview: OverviewPanel | undefined;
-      const editor: Editor = new Editor(app, widget, () => {
+      const pipeline = pipelines.get(widget.context) ?? new OpenPipeline(app, widget.context);
+      pipelines.set(widget.context, pipeline);
+      const editor: Editor = new Editor(pipeline, widget, () => {
         if (widget.isDisposed) {
           // A notification outlives its pipeline's tab.
           void app.commands.execute('docmanager:open', { path: widget.context.path });
@@ -60,7 +64,7 @@ function activate(app: JupyterFrontEnd, palette: ICommandPalette | null): void {
     execute: () => currentEditor()?.showOverview(),
   });
   palette?.addItem({ command: SHOW, category: 'Pipeline Editor' });
-  app.commands.addCommand(SAVE, { execute: () => currentEditor()?.context.save() });
+  app.commands.addCommand(SAVE, { execute: () => currentEditor()?.pipeline.context.save() });
   app.commands.addKeyBinding({ command: SAVE, keys: ['Accel S'], selector: '.elyra-shm-panel' });
 
   watchSubmissions(currentEditor);
@@ -71,8 +75,13 @@ function activate(app: JupyterFrontEnd, palette: ICommandPalette | null): void {
 }
 
 function OverviewButton({ editor }: { editor: Editor }): JSX.Element {
-  const counts = tally(editor.checker.report?.steps ?? []).filter(([kind]) => kind !== 'hint');
-  const news = [...counts.map(([, text]) => text), ...(editor.isMeasuring ? ['measuring'] : [])];
+  const counts = tally(editor.pipeline.checker.report?.steps ?? []).filter(
+    ([kind]) => kind !== 'hint',
+  );
+  const news = [
+    ...counts.map(([, text]) => text),
+    ...(editor.pipeline.isMeasuring ? ['measuring'] : []),
+  ];
   return (
     <span className="elyra-shm-toolbar" data-severity={counts[0]?.[0]}>
       <ToolbarButtonComponent

@@ -3,30 +3,30 @@ import type { JupyterFrontEnd } from '@jupyterlab/application';
 import { Dialog, showDialog, showErrorMessage } from '@jupyterlab/apputils';
 import type { IDocumentWidget } from '@jupyterlab/docregistry';
 
-import type { Editor } from './editor';
+import { OpenPipeline } from './open-pipeline';
 import { ask, Measurement, Step } from './server';
 
-export async function measure(editor: Editor, step: Step): Promise<void> {
-  if (await offerToSave(editor.shell, step)) {
-    const request = { ...editor.question(), node: step.id };
-    await send(editor, `Cannot measure ${step.name}`, 'POST', 'measurements', request);
+export async function measure(pipeline: OpenPipeline, step: Step): Promise<void> {
+  if (await offerToSave(pipeline.shell, step)) {
+    const request = { ...pipeline.question(), node: step.id };
+    await send(pipeline, `Cannot measure ${step.name}`, 'POST', 'measurements', request);
   }
 }
 
-export function stopAndAdvise(editor: Editor, { id }: Measurement): Promise<void> {
-  return send(editor, 'Cannot stop the measurement', 'POST', `measurements/${id}`);
+export function stopAndAdvise(pipeline: OpenPipeline, { id }: Measurement): Promise<void> {
+  return send(pipeline, 'Cannot stop the measurement', 'POST', `measurements/${id}`);
 }
 
-export function cancel(editor: Editor, { id }: { id: string }): Promise<void> {
-  return send(editor, 'Cannot cancel the measurement', 'DELETE', `measurements/${id}`);
+export function cancel(pipeline: OpenPipeline, { id }: { id: string }): Promise<void> {
+  return send(pipeline, 'Cannot cancel the measurement', 'DELETE', `measurements/${id}`);
 }
 
-async function send(editor: Editor, failure: string, ...request: Parameters<typeof ask>) {
+async function send(pipeline: OpenPipeline, failure: string, ...request: Parameters<typeof ask>) {
   const reply = await ask(...request);
   if (reply instanceof Error) {
     void showErrorMessage(failure, reply.message);
   }
-  await editor.checker.refresh();
+  await pipeline.checker.refresh();
 }
 
 /** Resolves to whether to go on. The server runs the file that is on disk. */

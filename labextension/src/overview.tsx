@@ -32,24 +32,24 @@ export class OverviewPanel extends MainAreaWidget {
     this.toolbar.hide();
     this.title.icon = tableRowsIcon;
     this.retitle();
-    editor.context.pathChanged.connect(() => this.retitle(), this);
-    this.node.addEventListener('focusin', () => void editor.checker.refresh());
-    void editor.lastRuns.poll.start();
-    this.disposed.connect(() => void editor.lastRuns.poll.stop());
+    editor.pipeline.context.pathChanged.connect(() => this.retitle(), this);
+    this.node.addEventListener('focusin', () => void editor.pipeline.checker.refresh());
+    void editor.pipeline.lastRuns.poll.start();
+    this.disposed.connect(() => void editor.pipeline.lastRuns.poll.stop());
   }
 
   private retitle(): void {
-    this.title.label = `Shared memory: ${PathExt.basename(this.editor.context.localPath)}`;
+    this.title.label = `Shared memory: ${PathExt.basename(this.editor.pipeline.context.localPath)}`;
   }
 }
 
 function Overview({ editor }: { editor: Editor }): JSX.Element {
-  const { report, error } = editor.checker;
+  const { report, error } = editor.pipeline.checker;
   const steps = report?.steps ?? [];
   const urgency = (step: Step): number => {
     const gravest = sorted(step.findings)[0];
     const own = gravest ? SEVERITIES.indexOf(gravest.severity) : NOTHING;
-    return ranOut(editor.lastRuns.of(step)) ? Math.min(own, WARNING) : own;
+    return ranOut(editor.pipeline.lastRuns.of(step)) ? Math.min(own, WARNING) : own;
   };
   const rows = [...steps].sort((a, b) => urgency(a) - urgency(b));
   return (
@@ -59,7 +59,7 @@ function Overview({ editor }: { editor: Editor }): JSX.Element {
       {report?.other_measurements.map((each) => (
         <p key={each.id} className="elyra-shm-hint">
           {each.path} is being measured too, for a node that is not in this pipeline.
-          <Button name={`Cancel ${each.path}`} onClick={() => cancel(editor, each)}>
+          <Button name={`Cancel ${each.path}`} onClick={() => cancel(editor.pipeline, each)}>
             Cancel
           </Button>
         </p>
@@ -91,7 +91,7 @@ function Overview({ editor }: { editor: Editor }): JSX.Element {
 
 function Summary({ editor, steps }: { editor: Editor; steps: Step[] }): JSX.Element {
   const counts = tally(steps);
-  const short = steps.filter((step) => ranOut(editor.lastRuns.of(step))).length;
+  const short = steps.filter((step) => ranOut(editor.pipeline.lastRuns.of(step))).length;
   const sized = steps.filter((step) => step.quantity).length;
   return (
     <header>
@@ -108,10 +108,10 @@ function Summary({ editor, steps }: { editor: Editor; steps: Step[] }): JSX.Elem
           {short} ran out
         </span>
       )}
-      {editor.context.model.dirty && (
-        <Button onClick={() => editor.context.save()}>Save pipeline</Button>
+      {editor.pipeline.context.model.dirty && (
+        <Button onClick={() => editor.pipeline.context.save()}>Save pipeline</Button>
       )}
-      <RunSource lastRuns={editor.lastRuns} />
+      <RunSource lastRuns={editor.pipeline.lastRuns} />
     </header>
   );
 }

@@ -6,6 +6,9 @@ import { Changes } from './server';
 
 type Values = Record<string, unknown>;
 
+/** Changes to a node, or to the pipeline's defaults for a null id. */
+export type Edit = [string | null, Changes];
+
 export interface PipelineDocument {
   primary_pipeline?: string;
   pipelines?: (Values & { nodes?: Values[]; app_data?: { runtime_config?: string | null } })[];

@@ -26,7 +26,7 @@ export function Row(props: {
 }): JSX.Element {
   const { editor, step } = props;
   const [wantsOpen, setOpen] = useState<boolean>();
-  const usage = editor.lastRuns.of(step);
+  const usage = editor.pipeline.lastRuns.of(step);
   const awaitsSize = step.quantity === 'auto' && !!usage?.apply.size;
   const isOpen = wantsOpen ?? (props.isMostUrgent || awaitsSize || !!step.measurement);
   const place = [step.filename, step.supernode && `in ${step.supernode}`].join(' ').trim();
@@ -48,7 +48,7 @@ export function Row(props: {
   };
   const act = (): Promise<void> => {
     setOpen(true);
-    return running ? cancel(editor, running) : measure(editor, step);
+    return running ? cancel(editor.pipeline, running) : measure(editor.pipeline, step);
   };
   return (
     <tbody ref={body} tabIndex={-1} data-open={isOpen} aria-current={step.id === editor.selectedId}>

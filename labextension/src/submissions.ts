@@ -58,7 +58,7 @@ async function follow(body: string, response: Response, editor?: Editor): Promis
   const pipeline = sent.pipeline ?? sent;
   const isFromDialog = adoptDialogSize(pipeline);
   if (response.ok) {
-    editor?.ranOn(pipeline.pipelines?.[0]?.app_data?.runtime_config ?? null);
+    editor?.pipeline.ranOn(pipeline.pipelines?.[0]?.app_data?.runtime_config ?? null);
     void notifyOfWarnings(pipeline, editor);
     return response;
   }

@@ -74,6 +74,15 @@ def test_enter_in_a_node_opens_no_file_picker(editor):
     assert editor.stored()["filename"] == "job.py"
 
 
+def test_add_gives_a_row_to_type_in(editor):
+    editor.open(pipeline(node("a", outputs=[])))
+    editor.select("a")
+    outputs = editor.visible("div#root_component_parameters_outputs").first
+    outputs.get_by_role("button", name="Add").click()
+    editor.page.wait_for_timeout(1000)  # for a redraw, which would drop the empty row
+    expect(outputs.locator("input")).to_have_count(1)
+
+
 def test_the_form_follows_reload_from_disk(editor):
     editor.open(pipeline(node("a", "1Gi", memory=2)))
     editor.select("a")
