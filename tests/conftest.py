@@ -11,6 +11,12 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_ignore_collect(collection_path):
+    """Look for doctests in the package only: some files here are programs, which run on import."""
+    is_helper = collection_path.suffix == ".py" and not collection_path.name.startswith("test_")
+    return is_helper or None
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     """Split `make test` in three. Those that share /dev/shm take turns."""

@@ -1,10 +1,12 @@
-"""What release 0.1.0 offered keeps working, and what it wrote reads the same. Only ever add here.
+"""What 0.1.0 and 0.2.0 offered keeps working, and what they wrote reads the same. Only add here.
 
-The pipelines in released/0.1.0 were written by `elyra-shm set` of that release.
+The pipelines in released/0.1.0 were written by `elyra-shm set` of that release. The report in
+released/0.2.0 was stored under REPORT_KEY by its watcher, in a step that it exported.
 """
 
 import inspect
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -15,15 +17,19 @@ import click
 import pytest
 
 import elyra_shm
-from elyra_shm import InvalidSize, Size
+from elyra_shm import FindingWarning, InvalidSize, Size
 from elyra_shm.cli.main import main
 from elyra_shm.settings import load_settings
 from tests.support import cli
 from tests.support.parts import missing
-from tests.support.pipelines import node, pipeline, save
+from tests.support.pipelines import node, pipeline, save, volume
+from tests.support.reports import BUCKET, client
 from tests.support.workbench import wait_for
 
-RELEASED = Path(__file__).parent / "released" / "0.1.0"
+RELEASED = Path(__file__).parent / "released"
+REPORT_KEY = (
+    "team/elyra-shm/test/id-train/8201626700383_2a2b0cee-42aa-4bc0-9965-acc22704e226_vm.json"
+)
 
 COMMANDS = [
     "show --strict --json a b",
@@ -32,8 +38,14 @@ COMMANDS = [
     "measure a --node b --node c --verify --try 1gb --timeout 1.5 --write --plot d --json",
     "measure -- python a --flag",
     "local a --default-size 1Gi --gpus all --param b=1 --param c=2",
-    "dsub --shm-size 1g --provider local",
+    "dsub --shm-size 1g",
     "doctor --runtime-config a --kubeflow-host --watch --json",
+    # Since 0.2.0.
+    "show a b --fail-on hint --runtime airflow",
+    "measure a --param b=1 --param c=2 --for 1.5 --no-pause --write --ram",
+    "usage a --runtime-config b --node c --node d --write --ram --plot e --json",
+    "explain a --json",
+    "explain",
 ]
 #: By step: bytes, quantity and source.
 FILES = {
@@ -52,6 +64,16 @@ FILES = {
 SETTINGS = {"default_size": Size("1Gi"), "max_size": Size("16G"), "strict": True, "enabled": False}
 STEP = "name bytes quantity source findings findings.code findings.severity findings.message"
 MEASURED = "name outcome peak_bytes at_least private recommended_bytes verified output trials"
+MEASURED += " ram_peak_bytes doubts recommended_ram_bytes"
+#: The run in released/0.2.0/report.json, as `usage` gives it.
+RUN = {
+    "run": "2a2b0cee-42aa-4bc0-9965-acc22704e226",
+    "started": "2026-12-27T12:08:19Z",
+    "outcome": "ok",
+    "size_bytes": 1073741824,
+    "peak_bytes": 94371840,
+    "ram_peak_bytes": 318046208,
+}
 
 
 def keys(value, prefix=""):
@@ -78,15 +100,40 @@ def linux():
         missing("this command needs Linux")
 
 
+@pytest.fixture
+def reported(s3):
+    """The pipeline whose step stored the report of 0.2.0."""
+    client(s3).fput_object(BUCKET, REPORT_KEY, str(RELEASED / "0.2.0" / "report.json"))
+    return pipeline(node("train", "1Gi", memory=1, memory_limit=2), cos_object_prefix="team")
+
+
+def assert_has_the_reported_run(step):
+    assert (step["name"], step["id"]) == ("train", "id-train")
+    assert [{key: run[key] for key in RUN} for run in step["runs"]] == [RUN]
+    assert isinstance(step["recommended_bytes"], int)
+    assert isinstance(step["recommended_ram_bytes"], int | None)
+
+
 @pytest.mark.parametrize("line", COMMANDS)
 def test_commands_and_flags(line):
     name, *arguments = line.split()
     command = main.get_command(click.Context(main), name)
     assert command.make_context(name, arguments).args == []
+    # `dsub` takes any flag, to hand it on, so parsing alone proves nothing there.
+    flags = set(re.findall(r"(?<= )--?[a-z][-a-z]*", line.partition(" -- ")[0]))
+    assert flags <= {flag for parameter in command.params for flag in parameter.opts}
+
+
+def test_dsub_takes_its_size_from_the_flag_or_the_variable(monkeypatch):
+    assert "'lots'" in cli.refusal("dsub", "--shm-size", "lots", "--provider", "local")
+    monkeypatch.setenv("DSUB_BATCH_SHM_SIZE", "heaps")
+    assert "'heaps'" in cli.refusal("dsub", "--provider", "local")
 
 
 def test_python_names():
     assert {"InvalidSize", "Size", "run_local", "set_shared_memory"} <= set(elyra_shm.__all__)
+    assert "FindingWarning" in elyra_shm.__all__
+    assert issubclass(FindingWarning, UserWarning)
     assert issubclass(InvalidSize, ValueError)
     inspect.signature(elyra_shm.set_shared_memory).bind(task=1, size=2)
     inspect.signature(elyra_shm.run_local).bind(pipeline=1, arguments=2, default_size=3, gpus=4)
@@ -105,12 +152,12 @@ def test_entry_points():
 
 @pytest.mark.parametrize("name", FILES)
 def test_stored_sizes(name):
-    steps = cli.steps(RELEASED / name)
+    steps = cli.steps(RELEASED / "0.1.0" / name)
     assert {n: [s["bytes"], s["quantity"], s["source"]] for n, s in steps.items()} == FILES[name]
 
 
 def test_the_settings_file(site):
-    shutil.copy(RELEASED / "jupyter_elyra_shm_config.json", site)
+    shutil.copy(RELEASED / "0.1.0" / "jupyter_elyra_shm_config.json", site)
     assert {name: getattr(load_settings(), name) for name in SETTINGS} == SETTINGS
 
 
@@ -118,6 +165,65 @@ def test_the_settings_variables(monkeypatch):
     for name, value in {"DEFAULT": "1Gi", "MAX": "16", "STRICT": "1", "ENABLED": "no"}.items():
         monkeypatch.setenv(f"ELYRA_SHM_{name}", value)
     assert {name: getattr(load_settings(), name) for name in SETTINGS} == SETTINGS
+
+
+def test_the_watchers_settings(site, monkeypatch):
+    shutil.copy(RELEASED / "0.2.0" / "jupyter_elyra_shm_config.json", site)
+    assert (load_settings().watch, load_settings().stop_hung_after) == ("all", 600)
+    monkeypatch.setenv("ELYRA_SHM_WATCH", "off")
+    monkeypatch.setenv("ELYRA_SHM_STOP_HUNG_AFTER", "90")
+    assert (load_settings().watch, load_settings().stop_hung_after) == ("off", 90)
+
+
+def test_finding_codes(tmp_path, monkeypatch):
+    monkeypatch.setenv("ELYRA_SHM_MAX", "200G")
+    (tmp_path / "job.py").write_text("")
+    nodes = [
+        (node("invalid-size", "lots"), "error"),
+        (node("above-site-max", "201G"), "error"),
+        (node("mount-conflict", "1G", mounted_volumes=volume()), "warning"),
+        (node("above-memory-limit", "5G", memory_limit=4), "warning"),
+        (node("above-memory-request", "3G", memory=2), "warning"),
+        (node("below-runtime-default", "1M"), "warning"),
+        (node("unit-missing", 128), "warning"),
+        (node("near-memory-limit", "3.9G", memory_limit=4), "hint"),
+        (node("likely-needs-shm", gpu=2), "hint"),
+        (node("code-not-read", filename="gone.py"), "hint"),
+    ]
+    path = save(tmp_path / "a.pipeline", pipeline(*(each for each, _ in nodes)))
+    expected = {(n["app_data"]["label"], n["app_data"]["label"], severity) for n, severity in nodes}
+    assert expected <= set(cli.findings(path))
+
+    monkeypatch.delenv("ELYRA_SHM_MAX")
+    save(path, pipeline(node("a", "auto"), runtime_type="LOCAL"))
+    assert {("a", "no-memory-limit", "hint"), ("a", "not-applied", "hint")} <= set(
+        cli.findings(path)
+    )
+
+
+def test_json_of_show_for_a_folder(tmp_path):
+    save(tmp_path / "a.pipeline", pipeline(node("a", "1Mi")))
+    (tmp_path / "b.pipeline").write_text("{")
+    good, bad = printed("show", tmp_path)["files"]
+    assert (good["path"], good["error"]) == (str(tmp_path / "a.pipeline"), None)
+    assert not lacking(STEP, good["steps"])
+    assert bad["steps"] == []
+    assert isinstance(bad["error"], str)
+
+
+def test_json_of_explain(tmp_path):
+    line = "RuntimeError: Insufficient space in /dev/shm: 160 MiB required, 64 MiB free."
+    (path := tmp_path / "step.log").write_text(f"starting\n{line}\n")
+    report = printed("explain", path)
+    assert (report["cause"], report["certain"]) == ("out-of-shm", True)
+    assert isinstance(report["needed_bytes"], int)
+    assert [(each["line"], each["text"]) for each in report["evidence"]] == [(2, line)]
+
+
+def test_json_of_usage_for_a_stored_report(workbench, reported):
+    command = [*cli.COMMAND, "usage", save(workbench.root / "test.pipeline", reported), "--json"]
+    [step] = json.loads(subprocess.check_output(command, env=workbench.env))["steps"]
+    assert_has_the_reported_run(step)
 
 
 def test_json_of_show(tmp_path):
@@ -156,10 +262,28 @@ def test_routes(linux, lab):
     checked = lab.request("POST", "elyra-shm/check", json=body).json()
     more = "id filename outcome note request.bytes request.text limit.bytes limit.text"
     assert not lacking(f"{STEP} {more}", checked["steps"])
+    assert not lacking("path supernode field_text", checked["steps"])
     assert not lacking("quantity note findings", checked["default"])
+    assert isinstance(checked["other_measurements"], list)
 
     started = lab.request("POST", "elyra-shm/measurements", json=body | {"node": "id-a"})
     route = f"elyra-shm/measurements/{started.json()['id']}"
     wait_for(lambda: not lab.get(route)["running"])
     assert not lacking("running lines points output advice", lab.get(route))
+    assert not lacking("id path stopping recommended_bytes apply.size", lab.get(route))
+    again = lab.request("POST", "elyra-shm/check", json=body).json()
+    assert not lacking("measurement.id measurement.running measurement.lines", again["steps"])
+    assert lab.request("POST", route).ok
     assert lab.request("DELETE", route).ok
+
+
+def test_the_usage_route(lab, reported):
+    body = {"path": "test.pipeline", "pipeline": reported, "runtime_config": "kfp"}
+    reply = lab.request("POST", "elyra-shm/usage", json=body).json()
+    assert (reply["runtime_config"], reply["problem"]) == ("kfp", None)
+    assert not lacking("name display_name", reply["runtime_configs"])
+    [step] = reply["steps"]
+    assert_has_the_reported_run(step)
+    assert not lacking("note brief lines apply.size apply.memory apply.memory_limit", step)
+    assert not lacking("summary ram_limit_bytes seconds curve", step["runs"])
+    assert max(step["runs"][0]["curve"]) == RUN["peak_bytes"]

@@ -6,7 +6,6 @@ from dataclasses import asdict
 import click
 
 from elyra_shm.cli.output import print_json, print_table
-from elyra_shm.doctor.installation import diagnose
 from elyra_shm.errors import UserError
 
 
@@ -36,6 +35,8 @@ def command(runtime_config: str | None, kubeflow_host: bool, watch: bool, as_jso
         from elyra_shm.cli.kubeflow_host import report_host
 
         sys.exit(int(not report_host(as_json=as_json, watch=watch)))
+    from elyra_shm.doctor.installation import diagnose
+
     checks = list(diagnose(runtime_config))
     ok = all(check.status != "error" for check in checks)
     if as_json:

@@ -33,6 +33,9 @@ class _Commands(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
         try:
             return super().main(*args, **options)
+        except ModuleNotFoundError as error:
+            fix = "Run it where Elyra is, or `pip install 'elyra-shm[workbench]'`."
+            sys.exit(f"Error: this needs the Python package {error.name}. {fix}")
         except OSError as error:  # click itself deals with a closed pipe
             if error.errno not in _OUTPUT_ERRORS or error.filename:
                 raise
