@@ -7,14 +7,19 @@ from tests.support.pipelines import IMAGE
 
 
 @pytest.fixture(scope="package")
-def shared_editor(lab):
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="package")
+def shared_editor(browser, lab):
     add_metadata(lab.workbench.home, "runtime-images", "example", "runtime-image", image_name=IMAGE)
     # With those that other tests left, "Last run" would ask which runtime to read.
     for runtime in (lab.workbench.home / "data/metadata/runtimes").glob("*.json"):
         if runtime.stem != "kfp":
             runtime.unlink()
-    with chromium() as browser:
-        yield Editor(browser, lab)
+    return Editor(browser, lab)
 
 
 @pytest.fixture
