@@ -9,7 +9,7 @@ from queue import SimpleQueue
 import pytest
 
 from elyra_shm import Size
-from elyra_shm.hints import parsing
+from elyra_shm.hints.files import read_code
 from elyra_shm.host import generated, speed
 from elyra_shm.host.versions import current_host
 from elyra_shm.step import Mount
@@ -54,8 +54,7 @@ def test_the_source_runs_in_pieces(rival, tmp_path):
 
 
 def test_a_users_code_is_read(rival):
-    [piece] = parsing.parse(SOURCE)
-    assert len(piece.statements[0].body) == 500
+    assert read_code({0: SOURCE}).blocks["generated_pipeline"].names == {"task.set_display_name"}
 
 
 def test_collection_is_left_as_it_was():

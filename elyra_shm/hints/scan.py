@@ -11,12 +11,10 @@ def with_code_uses(steps: list[Step], folder: Path, root: Path | None = None) ->
     """Return the steps, each able to scan its code. Files are under `folder`, and inside `root`."""
 
     @cache
-    def scan(filename: str, dependencies: tuple[str, ...], command: tuple[str, ...]) -> CodeScan:
-        # The readers are slow to import, and most steps have a size and are never scanned.
-        from elyra_shm.hints.steps import scan_command, scan_file
+    def scan(filename: str, command: tuple[str, ...]) -> CodeScan:
+        # The rules are slow to import, and most steps have a size and are never scanned.
+        from elyra_shm.hints.follow import FileScan, scan_command
 
-        if filename:
-            return scan_file(folder / filename, dependencies, root)
-        return scan_command(command) if command else CodeScan()
+        return FileScan(folder / filename, root).run() if filename else scan_command(command)
 
-    return [replace(s, scan=partial(scan, s.filename, s.dependencies, s.command)) for s in steps]
+    return [replace(step, scan=partial(scan, step.filename, step.command)) for step in steps]
