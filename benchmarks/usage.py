@@ -18,7 +18,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.timing import medians, verdict
-from elyra_shm.pod.watcher import report_key
+from elyra_shm.pod.reporter import report_key
 from elyra_shm.usage.reports import reports_folder
 from examples.sandbox import add_kfp_runtime, private_jupyter
 from tests.support.pipelines import node, pipeline, save

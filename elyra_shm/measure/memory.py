@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from elyra_shm.pod.watcher import Cgroup, ram_of
+from elyra_shm.pod.ram import Cgroup, ram_of
 from elyra_shm.units import GIB, MIB
 
 _FASTEST_GROWTH = 20 * GIB  # a second; no job takes memory faster

@@ -18,7 +18,7 @@ from elyra_shm.measure.jobs import Job
 from elyra_shm.measure.output import Output
 from elyra_shm.measure.processes import send
 from elyra_shm.measure.status import Order, Status
-from elyra_shm.pod.watcher import Curve
+from elyra_shm.pod.shm import Curve
 
 # Isolated, and with our folder last on the path, so that no other file can hide a module.
 _START_SUPERVISOR = (

@@ -27,7 +27,10 @@ class Status:
     used: int = 0
     peak: int = 0
     asked: int = 0
+    #: Whether an allocation was refused for sure, and if its empty file was deleted. See Refusals.
     refused: bool = False
+    gave_up: bool = False
+    maybe_refused: int = 0
     ram_peak: int = 0
 
     #: The processes that are paused now.

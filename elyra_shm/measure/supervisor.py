@@ -21,7 +21,7 @@ from elyra_shm.measure.pauses import LEAST_USE, Pauses
 from elyra_shm.measure.processes import Descendants, reap, send
 from elyra_shm.measure.shm_files import ShmFiles
 from elyra_shm.measure.status import Order, Status
-from elyra_shm.pod.watcher import Shm
+from elyra_shm.pod.shm import Refusals, Shm
 from elyra_shm.units import MIB
 
 _SAMPLE_SECONDS = 0.008  # each wake-up takes time from a job that uses every core
@@ -33,6 +33,7 @@ class Supervisor:
     def __init__(self, order: Order, report: int, free: FreeMemory) -> None:
         self._order, self._report, self._free = order, report, free
         self._shm, self._files, self._ram, self._job = Shm(), ShmFiles(), RamPeak(), Descendants()
+        self._refusals = Refusals(self._shm, lambda: self._job.living)
         # Under a cap, a pause may fill the room: that is what the cap is there to show.
         self._pauses = Pauses(self._job, math.inf if order.cap else 0.8 * self._shm.room)
         self._start = time.monotonic()
@@ -89,14 +90,16 @@ class Supervisor:
         return self.status.exit_code is not None and not self._job.living
 
     def _take_stock(self, used: int, *, ended: bool = False) -> None:
-        status, files = self.status, self._files
-        files.look(ended=ended)
+        status, files, refusals = self.status, self._files, self._refusals
+        refusals.look(files.look(ended=ended), ended=ended)
+        status.refused, status.gave_up = bool(refusals.sure), bool(refusals.deleted)
+        status.maybe_refused = refusals.possible
         used = max(used, files.held)
         status.used = max(status.used, used)
         status.peak = max(status.peak, status.used)
         # Not their sum, as a loader that hangs leaves a file for every batch that it tried.
-        if refused := self._shm.refused(ended=ended):
-            status.asked, status.refused = max(status.asked, *refused), True
+        if refusals.sure:
+            status.asked = max(status.asked, refusals.sure)
         elif files.untouched:
             status.asked = max(status.asked, used + files.untouched)
         self._ram.update(self._job.living, used, status.used, exact=False)

@@ -1,5 +1,6 @@
 """Getting the watcher into a pod: its files in the node's archive, and the shell that runs it."""
 
+import functools
 import gzip
 import hashlib
 import json
@@ -19,16 +20,17 @@ from elyra_shm.step import Mount
 # The text passes unquoted through Python, YAML, Jinja and Kubernetes, which turns $$ into $.
 # So it has no quotes or backslashes, and writes the shell's own id as ${$}.
 _START = (
-    "rm -f $_shm.end 2>/dev/null",
-    "(until [ -s $_shm/step.json ]; do [ ! -e $_shm.end ] && [ -e /proc/${$}/exe ] && sleep 0.1"
-    " || exit; done; exec python3 $_shm/watcher.py ${$}) 3>&2 >/dev/null 2>&1 & _shm_pid=$!",
+    "rm -rf $_shm 2>/dev/null",
+    "(until [ -s $_shm/step.json ]; do [ ! -e $_shm/end ] && [ -e /proc/${$}/exe ] && sleep 0.1"
+    " || exit; done; exec python3 -IB $_shm/watcher.py ${$}) 3>&2 >/dev/null 2>&1 & _shm_pid=$!",
     "disown 2>/dev/null",  # or bash would announce a watcher that is killed
 )
 _FINISH = (
     "_shm_status=$? _shm_tries=30",
-    "{ echo $_shm_status >$_shm.end",
+    "[ ! -e $_shm/hung ] || _shm_status=143 _shm_tries=100",
+    "{ mkdir -p $_shm; echo $_shm_status >$_shm/end",
     "while [ $((_shm_tries-=1)) -ge 0 ] && kill -0 $_shm_pid; do sleep 0.2; done",
-    "kill -9 $_shm_pid; rm -rf $_shm $_shm.end; } 2>/dev/null",
+    "kill -9 $_shm_pid; rm -rf $_shm; } 2>/dev/null",
     "exit $_shm_status",
 )
 
@@ -68,11 +70,8 @@ def watched_command(command: str, node_id: str) -> str | None:
 
 def add_watcher(archive: Path, node_id: str, **step: object) -> None:
     """Put the watcher in a node's .tar.gz, with where it is to store its reports."""
-    files = {
-        "watcher.py": (Path(__file__).parents[1] / "pod" / "watcher.py").read_bytes(),
-        # Last, as the shell starts the watcher when this appears.
-        "step.json": json.dumps(step).encode(),
-    }
+    # Last, as the shell starts the watcher when step.json appears.
+    files = {**_program(), "step.json": json.dumps(step).encode()}
     # Both gzip and tar can be joined end to end, so the node's own files are not packed again.
     joined = archive.with_name(f"{archive.name}.watched")
     with joined.open("wb") as output, archive.open("rb") as stock:
@@ -80,9 +79,19 @@ def add_watcher(archive: Path, node_id: str, **step: object) -> None:
             entry = tarfile.TarInfo(f"{_home(node_id)}/{name}")
             entry.size, entry.mtime = len(content), int(time.time()) - 86_400  # never the future
             padding = bytes(-len(content) % tarfile.BLOCKSIZE)
-            output.write(gzip.compress(entry.tobuf() + content + padding))
+            output.write(gzip.compress(entry.tobuf() + content + padding, compresslevel=1))
         shutil.copyfileobj(stock, output)
     joined.replace(archive)
+
+
+@functools.cache
+def _program() -> dict[str, bytes]:
+    """Return the watcher's files, by their paths in its folder."""
+    package = Path(__file__).parents[1]
+    paths = [package / "units.py", *sorted(package.glob("pod/*.py"))]
+    files = {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in paths}
+    start = files.pop("elyra_shm/pod/watcher.py")
+    return {".gitignore": b"*\n", "watcher.py": start, "elyra_shm/__init__.py": b"", **files}
 
 
 def _around(job: str, node_id: str) -> tuple[str, ...]:

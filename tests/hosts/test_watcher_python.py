@@ -18,5 +18,6 @@ def test_the_watcher_on_python_3_8(tmp_path):
 
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", f"--basetemp={tmp_path / 'run'}"]
     env = os.environ | {"TEST_IMAGE_PYTHON": str(python)}
-    result = subprocess.run([*command, "tests/pod/test_watcher.py"], cwd=ROOT, env=env)
+    tests = ["tests/pod/test_watcher.py", "tests/pod/test_imports.py"]
+    result = subprocess.run([*command, *tests], cwd=ROOT, env=env)
     assert result.returncode == 0

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.parts import needs_namespaces
+from tests.support.parts import needs_namespaces, program
 from tests.support.watched import Step, with_bucket
 from tests.support.workbench import wait_for
 
@@ -127,11 +127,10 @@ print(before == list(os.walk(".")))
     assert step.finish(process).stdout == "True\n"
 
 
-def test_the_watcher_imports_none_of_the_jobs_files(tmp_path, s3):
-    step = Step(tmp_path, "", with_bucket(s3))
-    (step.folder / "minio.py").write_text("raise SystemExit")
-    step.run()
-    assert [report["outcome"] for report in step.reports()] == ["ok"]
+def test_git_sees_none_of_our_files(tmp_path, s3):
+    git = program("git", fix="install it")
+    job = f"import os; os.system('{git} init -q && {git} add -A && {git} ls-files')"
+    assert Step(tmp_path, job, s3).run().stdout == "bootstrapper.py\njob.py\njob.tar.gz\n"
 
 
 SAVES_ON_SIGNAL = """

@@ -1,6 +1,6 @@
 """Reading cgroups and processes. The cgroup files are written out from the kernel's documentation.
 
-tests/cluster reads real cgroups, of the version that the machine has.
+tests/cluster reads real cgroups of v1, and tests/cgroup_v2 of v2.
 """
 
 import os
@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from elyra_shm.pod.watcher import Cgroup, Curve, ram_of
+from elyra_shm.pod.ram import Cgroup, StepRam, ram_of
+from elyra_shm.pod.shm import Curve
 
 MIB = 2**20
 V1_STAT = "cache 900\nrss 1\nshmem 1\nhierarchical_memory_limit {}\ntotal_rss 70\ntotal_shmem 30\n"
@@ -59,6 +60,23 @@ def test_v2_under_a_parent_that_others_use_too(tmp_path):
     assert cgroup.used() == 100
     assert cgroup.limit() == 500
     assert cgroup.free() == 100
+
+
+def test_the_kernel_s_peak_counts_without_the_cache_that_was_in_it(tmp_path):
+    ram = StepRam(find(tmp_path, "0::/\n", "/", "cgroup2 cgroup rw", {"memory.stat": "anon 0"}), 0)
+
+    def peak_after(anon, total, total_peak):
+        (tmp_path / "top" / "memory.stat").write_text(f"anon {anon << 30}")
+        (tmp_path / "top" / "memory.current").write_text(str(total << 30))
+        (tmp_path / "top" / "memory.peak").write_text(str(total_peak << 30))
+        ram.look(0, 0)
+        return ram.peak >> 30
+
+    assert peak_after(1, 6, 6) == 1
+    assert peak_after(1, 6, 9) == 4  # a spike between looks
+    assert peak_after(1, 1, 9) == 4  # the cache was dropped, later
+    assert peak_after(1, 20, 20) == 4
+    assert peak_after(1, 1, 21) == 4  # it grew, and was dropped
 
 
 def test_no_memory_controller(tmp_path):

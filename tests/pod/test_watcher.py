@@ -3,30 +3,33 @@
 import json
 import os
 import signal
-import subprocess
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
 import pytest
 
 from elyra_shm.installed import schema
-from elyra_shm.pod import watcher
+from tests.support.jobs import memory_limit
 from tests.support.parts import needs_namespaces
 from tests.support.reports import CREDENTIALS, MIB
-from tests.support.watched import IMAGE_PYTHON, Step, small_shm, with_bucket
+from tests.support.watched import CURE, Step, small_shm, with_bucket
 from tests.support.workbench import wait_for
 
 # `take` allocates as PyTorch does. `seen` waits until the watcher has started, and has looked.
 TOOLS = """
-import glob, os, sys, time
-def take(name, mib):
+import glob, mmap, os, signal, subprocess, sys, time
+def sparse(name, mib):
     file = os.open(f"/dev/shm/{name}", os.O_CREAT | os.O_RDWR)
     os.ftruncate(file, mib << 20)
+    return file
+def delete(name):
+    os.unlink(f"/dev/shm/{name}")
+def take(name, mib):
     try:
-        os.posix_fallocate(file, 0, mib << 20)
+        os.posix_fallocate(file := sparse(name, mib), 0, mib << 20)
     except OSError:
         return
-    os.unlink(f"/dev/shm/{name}")
+    delete(name)
     return file
 def is_our_shm(path):
     try:
@@ -36,54 +39,89 @@ def is_our_shm(path):
 def seen():
     while not any(map(is_our_shm, glob.glob("/proc/*/fd/[4-9]"))):
         time.sleep(0.05)
-    time.sleep(0.4)
+    time.sleep(1.5)
 """
 
 
 @pytest.fixture
 def step(tmp_path, s3):
     needs_namespaces()
-    return lambda job: Step(tmp_path, TOOLS + job, with_bucket(s3))
+    return lambda job, **options: Step(tmp_path, TOOLS + job, with_bucket(s3), **options)
+
+
+def run_side_by_side(folders, s3, jobs, **options):
+    """How each job ended in 16 MiB, and its report, by name. Most of their time is waiting."""
+    needs_namespaces()
+    with_bucket(s3)
+    steps = [Step(folders.mktemp("job"), TOOLS + job, s3, **options) for job in jobs.values()]
+    with ThreadPoolExecutor(4) as threads:
+        results = threads.map(lambda step: (step.run(*small_shm("16m")), *step.reports()), steps)
+        return dict(zip(jobs, results, strict=True))
+
+
+def codes(ending):
+    return [line.split(": ")[1] for line in ending.said]
 
 
 def test_a_run_that_passes_is_reported_with_no_secret_and_no_output(step):
-    passing = step("file = take('a', 6); print('private text'); seen(); os.close(file)")
+    labels = {"digest": "0a1b", "file": "job.py", "no_cap": False}
+    passing = step("take('a', 6); print('private text'); seen()", labels=labels)
     [line] = passing.run(*small_shm("16m")).said
     assert line.startswith("elyra-shm: ok: /dev/shm peaked at 6 MiB of 16 MiB, RAM at ")
     [report] = passing.reports()
     jsonschema.validate(report, schema("usage-report"))
-    assert set(report) == set(schema("usage-report")["required"])
-    expected = {"run": "run-7", "outcome": "ok", "exit_status": 0, "next_seconds": None}
+    assert set(report) == set(schema("usage-report")["properties"])
+    expected = {"run": "run-7", "outcome": "ok", "exit_status": 0, "next_seconds": None} | labels
     expected |= {"size_bytes": 16 * MIB, "peak_bytes": 6 * MIB, "refused_bytes": 0}
     assert {name: report[name] for name in expected} == expected
     assert max(report["curve"]) == 6 * MIB
-    assert report["ram_peak_bytes"] > 6 * MIB
     for text in ("private", *CREDENTIALS.values()):
         assert text not in json.dumps(report)
 
 
-@pytest.mark.parametrize(
-    ("job", "outcome", "words"),
-    [
-        ("take('a', 40); sys.exit(1)", "out-of-shm", "40 MiB was refused"),
-        ("take('a', 10); seen(); take('b', 10)", "out-of-shm", "memory to 32Mi or more"),
-        ("take('a', 16); seen(); sys.exit(1)", "out-of-shm", "16 MiB of 16 MiB"),
-        ("take('a', 16); seen()", "ok", "16 MiB of 16 MiB"),
-        ("take('a', 15); seen(); sys.exit(1)", "failed", "/dev/shm was nearly full"),
-        ("take('a', 2); seen(); sys.exit(4)", "failed", "status 4, and no shortage was seen"),
-        ("open('/dev/shm/sparse', 'w').truncate(4 << 20); seen()", "ok", "0 B of 16 MiB"),
-    ],
-)
-def test_how_a_run_ended(step, job, outcome, words):
-    ended = step(job)
-    line = ended.run(*small_shm("16m")).said[-1]
-    assert line.startswith(f"elyra-shm: {outcome}: ")
-    assert words in line
-    assert [report["outcome"] for report in ended.reports()] == [outcome]
+def test_auto_has_no_cap(step):
+    [line] = step("take('a', 6); seen()", labels={"no_cap": True}).run(*small_shm("16m")).said
+    assert line.startswith("elyra-shm: ok: /dev/shm peaked at 6 MiB, no cap, RAM at ")
+
+
+FAIL = "; raise KeyError"
+GIVES_UP = "take('a', 4); take('b', 40); seen(); delete('b'); seen()"
+MAPS = "view = mmap.mmap(sparse('a', 40), 0); seen(); delete('a'); seen()"
+# The job, its outcome, the MiB that were refused and that may have been, and words of its line.
+ENDINGS = {
+    "PyTorch is refused": ("take('torch_1', 40)" + FAIL, "out-of-shm", 40, 40, "MiB was refused"),
+    "and the step passes": ("take('a', 9); seen(); take('torch_1', 9)", "out-of-shm", 9, 9, CURE),
+    "and its file goes": (GIVES_UP.replace("'b'", "'nccl-1'"), "out-of-shm", 40, 40, CURE),
+    "PyTorch is interrupted": ("sparse('torch_1', 4); sparse('a', 40)", "ok", 0, 40, "may have"),
+    "gives up and fails": (GIVES_UP + FAIL, "out-of-shm", 40, 40, CURE),
+    "gives up and passes": (GIVES_UP, "ok", 0, 40, "may have refused an allocation of 40 MiB"),
+    "sparse": ("sparse('a', 40); seen()", "ok", 0, 40, "may have refused"),
+    "sparse and fails": ("sparse('a', 40); seen()" + FAIL, "failed", 0, 40, "may have refused"),
+    "sparse and fits": ("sparse('a', 4); seen()", "ok", 0, 0, "0 B of 16 MiB"),
+    "written later": ("f = sparse('a', 40); seen(); os.write(f, b'x')", "ok", 0, 0, "4 KiB of"),
+    "mapped": (MAPS + FAIL, "failed", 0, 0, "status 1, and no shortage was seen"),
+    "SharedMemory": (GIVES_UP.replace("'b'", "'psm_1'") + FAIL, "failed", 0, 0, "no shortage"),
+    "full": ("take('a', 16); seen()", "ok", 0, 0, "16 MiB of 16 MiB"),
+    "full and fails": ("take('a', 15); seen()" + FAIL, "out-of-shm", 0, 0, "probably why"),
+}
+
+
+@pytest.fixture(scope="module")
+def endings(tmp_path_factory, s3):
+    return run_side_by_side(tmp_path_factory, s3, {name: row[0] for name, row in ENDINGS.items()})
+
+
+@pytest.mark.parametrize("name", ENDINGS)
+def test_how_a_run_ended(endings, name):
+    (ending, report), (_, outcome, refused, maybe, words) = endings[name], ENDINGS[name]
+    assert codes(ending)[-1] == report["outcome"] == outcome
+    assert (report["refused_bytes"], report["maybe_refused_bytes"]) == (refused * MIB, maybe * MIB)
+    assert words in ending.said[-1]
+    assert refused or "refused" not in codes(ending)
 
 
 def test_a_shortage_is_logged_and_stored_at_once_and_survives_a_kill(step):
-    hung = step("take('a', 10); take('b', 10); time.sleep(60)")
+    hung = step("take('a', 10); take('torch_1', 10); time.sleep(60)")
     process = hung.start(*small_shm("16m"))
     try:
         line = process.stderr.readline()
@@ -92,41 +130,73 @@ def test_a_shortage_is_logged_and_stored_at_once_and_survives_a_kill(step):
         os.killpg(process.pid, signal.SIGKILL)
         hung.finish(process)
     assert line == (
-        "elyra-shm: /dev/shm refused an allocation of 10 MiB, with a peak of 10 MiB of 16 MiB. "
-        "Raise the step's shared memory to 32Mi or more.\n"
+        "elyra-shm: refused: /dev/shm refused an allocation of 10 MiB, "
+        f"with a peak of 10 MiB of 16 MiB. {CURE}\n"
     )
     [report] = hung.reports()
     assert report["refused_bytes"] == 10 * MIB
     assert report["next_seconds"] > report["seconds"]
 
 
-@pytest.mark.parametrize(
-    ("job", "work", "expected"),
-    [
-        ("take('a', 10); take('b', 10)", 0, ["refused an allocation", "It has probably hung"]),
-        ("take('a', 15)", 0, ["is nearly full", "If it has hung"]),
-        ("take('a', 15)", 0.8, ["is nearly full"]),
-        ("take('a', 10)", 0, []),
-    ],
-)
-def test_a_job_stands_still_only_if_it_is_idle_after_a_shortage(job, work, expected):
-    needs_namespaces()
-    # The job is a child that does as it is told, and the seconds are made up.
-    code = f"""{TOOLS}
-import subprocess, watcher
-busy = "import time; input(); t = time.process_time()\\nwhile time.process_time() < t + {work}: pass"
-child = subprocess.Popen([sys.executable, "-Sc", busy + "\\nprint(flush=True); input()"], stdin=-1, stdout=-1, bufsize=0)
-shm = watcher.Shm()
-watch = watcher.Watch(shm, None, child.pid, print)
-{job}
-for seconds in (1, 2, 3, 4, 40):
-    if seconds == 40:
-        child.stdin.write(b"\\n"); child.stdout.readline()
-    watch.look(seconds, shm.used())
-child.kill()
-"""  # noqa: E501
-    command = [*small_shm("16m"), "-c", 'exec "$0" -Bc "$1"', IMAGE_PYTHON, code]
-    said = subprocess.check_output(command, cwd=Path(watcher.__file__).parent, text=True)
-    assert len(said.splitlines()) == len(expected), said
-    for line, words in zip(said.splitlines(), expected, strict=True):
-        assert words in line
+WAIT = "; seen(); time.sleep(3)"
+BUSY = "timeout 60 sh -c 'until [ -e done ]; do :; done'"
+HUNG = {
+    "refused": "take('torch_1', 40); time.sleep(60)",
+    "nearly full": "take('a', 15); time.sleep(60)",
+    "exits with 0": "signal.signal(15, lambda *_: os._exit(0)); take('a', 15); time.sleep(60)",
+    # Its child outlives it, and holds the step's output.
+    "stubborn": "take('a', 15); os.system('trap : TERM; while :; do sleep 60; done')",
+}
+NOT_HUNG = {
+    "room to spare": "take('a', 10)" + WAIT,
+    "was full": "file = take('a', 15); time.sleep(0.5); os.close(file)" + WAIT,
+    "sparse": "sparse('a', 40)" + WAIT,
+    "busy": f"take('a', 15); subprocess.Popen({BUSY!r}, shell=True){WAIT}; open('done', 'w')",
+    "busy daemon": f"take('a', 15); os.system({BUSY + ' &'!r}){WAIT}; open('done', 'w')",
+}
+
+
+@pytest.fixture(scope="module")
+def with_setting(tmp_path_factory, s3):
+    # On Airflow the job is the shell's own child, so the status is the job's.
+    return run_side_by_side(tmp_path_factory, s3, HUNG | NOT_HUNG, stop_hung_after=2, airflow=True)
+
+
+@pytest.mark.parametrize("name", HUNG)
+def test_a_hung_step_is_ended(with_setting, name):
+    ending, report = with_setting[name]
+    assert ending.status == report["exit_status"] == 143
+    first = ["refused", "hung"] if name == "refused" else ["nearly-full", "idle"]
+    assert codes(ending) == [*first, "ending", "out-of-shm"]
+    assert "was ended as hung (stop_hung_after)" in ending.said[-1]
+    assert report["ended_as_hung"]
+    assert report["stood_still"]
+    assert report["seconds"] < 50
+
+
+@pytest.mark.parametrize("name", NOT_HUNG)
+def test_a_step_that_is_busy_or_has_room_is_not_ended(with_setting, name):
+    ending, report = with_setting[name]
+    assert ending.status == 0
+    assert not report["ended_as_hung"]
+
+
+def test_a_spike_of_ram_between_looks_is_in_the_peak(step):
+    # The watcher is stopped meanwhile, so that only the kernel can have seen it.
+    spike = step("""
+seen()
+[watcher] = [int(p.split("/")[2]) for p in glob.glob("/proc/*/fd/[4-9]") if is_our_shm(p)]
+os.kill(watcher, signal.SIGSTOP)
+len(b"x" * (300 << 20))
+os.kill(watcher, signal.SIGCONT)
+""")
+    with memory_limit(1024 * MIB) as limited:
+        spike.run(*limited, *small_shm("16m"))
+    assert 300 * MIB < spike.reports()[0]["ram_peak_bytes"] < 380 * MIB
+
+
+def test_a_short_step_s_peak_is_no_less_than_python_needs(step):
+    short = step("import resource; print(resource.getrusage(0).ru_maxrss)")
+    with memory_limit(1024 * MIB) as limited:
+        kib = int(short.run(*limited, *small_shm("16m")).stdout)
+    assert short.reports()[0]["ram_peak_bytes"] >= 0.9 * kib * 1024

@@ -14,7 +14,7 @@ from pathlib import Path
 import nbformat
 
 from elyra_shm.measure import linux
-from elyra_shm.pod.watcher import Cgroup
+from elyra_shm.pod.ram import Cgroup
 from tests.support import cli
 from tests.support.cli import COMMAND
 from tests.support.parts import missing

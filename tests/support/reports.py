@@ -13,7 +13,7 @@ from urllib.parse import urlparse
 import minio
 import yaml
 
-from elyra_shm.pod.watcher import report_key
+from elyra_shm.pod.reporter import report_key
 from elyra_shm.usage.reports import reports_folder
 from examples.sandbox import storage
 

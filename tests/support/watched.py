@@ -22,6 +22,7 @@ from tests.support.reports import BUCKET, CREDENTIALS, client, stored_reports
 #: The image's Python. tests/hosts points this at the oldest that the watcher runs on.
 IMAGE_PYTHON = os.environ.get("TEST_IMAGE_PYTHON", sys.executable)
 
+CURE = "Set the step's shared memory to auto."
 _JOB = "python3 bootstrapper.py --file 'job.py' "
 COMPONENT = f"""implementation:
   container:
@@ -56,12 +57,16 @@ class Ending:
 
 
 class Step:
-    def __init__(self, folder, job, s3=None, *, airflow=False, watcher=None):
-        """Unwatched if there is no `s3`. `watcher` is code to run in place of ours; "" is none."""
+    def __init__(self, folder, job, s3=None, *, airflow=False, watcher=None, files=None, **step):
+        """Unwatched if there is no `s3`. `watcher` is code to run in place of ours; "" is none.
+
+        `files` are the node's others, by path, and `step` goes into step.json.
+        """
         self.folder, self.s3, self.reports_at = folder / "step", s3, f"{uuid.uuid4()}/"
         self.folder.mkdir(parents=True)
-        (folder / "python3").write_text(f"#!/bin/sh\nexec '{IMAGE_PYTHON}' \"$@\"\n")
-        (folder / "python3").chmod(0o755)
+        self._python = folder / "python3"
+        self.use_python(IMAGE_PYTHON)
+        self._python.chmod(0o755)
         self.env = CREDENTIALS | {"PATH": f"{folder}:{os.defpath}", "ELYRA_RUN_NAME": "run-7"}
         self._last_act = folder / "last-act"
         touch = f"import atexit; atexit.register(lambda: open({str(self._last_act)!r}, 'w'))"
@@ -75,13 +80,20 @@ class Step:
             [self.script] = component["implementation"]["container"]["args"]
         with tarfile.open(archive := self.folder / "job.tar.gz", "w:gz") as tar:
             tar.add(folder / "job.py", "job.py")
+            for name, text in (files or {}).items():
+                (folder / "other.py").write_text(text)
+                tar.add(folder / "other.py", name)
             if watcher:
                 home = re.search(r"_shm=([\w.-]+)", self.script)[1]
                 (folder / "other.py").write_text(watcher)
                 for name in ("watcher.py", "step.json"):
                     tar.add(folder / "other.py", f"{home}/{name}")
         if s3 and watcher is None:
-            add_watcher(archive, "id", endpoint=s3, bucket=BUCKET, folder=self.reports_at)
+            step = {"cure": CURE, "labels": {}, "stop_hung_after": None} | step
+            add_watcher(archive, "id", endpoint=s3, bucket=BUCKET, folder=self.reports_at, **step)
+
+    def use_python(self, python):
+        self._python.write_text(f"#!/bin/sh\nexec '{python}' \"$@\"\n")
 
     def start(self, *shell):
         return subprocess.Popen(

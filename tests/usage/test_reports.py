@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from elyra_shm.advice.plot import plot, sparkline
-from elyra_shm.pod.watcher import report_key
+from elyra_shm.pod.reporter import report_key
 from elyra_shm.settings import SharedMemory
 from elyra_shm.step import Step
 from elyra_shm.usage.history import History

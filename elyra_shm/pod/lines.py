@@ -1,0 +1,71 @@
+"""What the watcher says in the step's log. `explain` goes by the code that starts each line."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from elyra_shm.pod.outcome import is_full
+from elyra_shm.units import format_bytes, format_ram
+
+
+def warnings(facts: dict[str, Any], cure: str, idle_seconds: float) -> Iterator[tuple[str, str]]:
+    """Yield the code and the text of each warning that holds for a running step."""
+    still = f"the step has stood still for {idle_seconds:.0f} s"
+    if facts["refused_bytes"]:
+        refusal = f"/dev/shm refused an allocation of {format_bytes(facts['refused_bytes'])}"
+        yield "refused", f"{refusal}, with a peak of {_shm_use(facts)}. {cure}"
+        if facts["stood_still"]:
+            yield "hung", f"{still} since {refusal}. It has probably hung. {cure}"
+    elif is_full(facts["peak_bytes"], facts["size_bytes"]):
+        full = f"nearly full: {_shm_use(facts)}."
+        yield "nearly-full", f"/dev/shm is {full} If the step fails or hangs, that may be why."
+        if facts["stood_still"]:
+            yield "idle", f"{still} with /dev/shm {full} It may have hung. {cure}"
+    if facts["maybe_refused_bytes"] > facts["refused_bytes"]:
+        yield "maybe-refused", _maybe_refused(facts)
+    if is_full(facts["ram_bytes"], facts["ram_limit_bytes"] or 0):
+        use = f"RAM is nearly used up: {_ram_use(facts)}, shared memory included."
+        yield "low-ram", f"{use} If the step is killed, raise its RAM limit."
+    if facts["ended_as_hung"]:
+        yield "ending", f"{still}, so it is being ended, as the site's stop_hung_after asks."
+
+
+def last_line(facts: dict[str, Any], cure: str) -> str:
+    """Return the line that sums a run up."""
+    outcome, refused = facts["outcome"], format_bytes(facts["refused_bytes"])
+    said = [f"{outcome}: /dev/shm peaked at {_shm_use(facts)}, RAM at {_ram_use(facts)}."]
+    if outcome == "out-of-ram":
+        said.append("The kernel killed a process for lack of memory.")
+        said.append("Raise the step's RAM limit; shared memory counts against it.")
+    elif outcome == "out-of-shm":
+        if facts["refused_bytes"]:
+            said.append(f"An allocation of {refused} was refused.")
+        elif not facts["ended_as_hung"]:
+            said.append("The step failed after /dev/shm had filled up, which is probably why.")
+        if facts["ended_as_hung"]:
+            said.append("The step then stood still, and was ended as hung (stop_hung_after).")
+        said.append(cure)
+    elif outcome == "lost":
+        said.append("The step was ended from outside.")
+    elif outcome == "failed":
+        seen = "." if facts["maybe_refused_bytes"] else ", and no shortage was seen."
+        said.append(f"It ended with status {facts['exit_status']}{seen}")
+    if facts["maybe_refused_bytes"] and outcome != "out-of-shm":
+        said.append(_maybe_refused(facts))
+    return " ".join(said)
+
+
+def _maybe_refused(facts: dict[str, Any]) -> str:
+    size = format_bytes(facts["maybe_refused_bytes"])
+    return f"/dev/shm may have refused an allocation of {size}. A sparse file looks the same."
+
+
+def _shm_use(facts: dict[str, Any]) -> str:
+    room = ", no cap" if facts.get("no_cap") else f" of {format_bytes(facts['size_bytes'])}"
+    return format_bytes(facts["peak_bytes"]) + room
+
+
+def _ram_use(facts: dict[str, Any]) -> str:
+    limit = facts["ram_limit_bytes"]
+    return format_ram(facts["ram_peak_bytes"]) + (f" of {format_ram(limit)}" if limit else "")
