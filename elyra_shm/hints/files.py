@@ -70,8 +70,8 @@ def read_code(cells: dict[int, str], command: tuple[str, ...] = ()) -> Source | 
                 with _one_at_a_time:
                     _add_ipython(source, code, number)
         source.finish()
-    except (RecursionError, MemoryError):
-        return "nests too deeply"
+    except (RecursionError, MemoryError, ValueError):  # the last, for a number of 4,300 digits
+        return "is too complex to read"
     return source
 
 

@@ -113,7 +113,8 @@ def test_the_line_is_named_however_the_file_is_saved(tmp_path, encoding, newline
     [
         ("a.py", "x = 1\ndef broken(:\n", "a.py:2 is not valid Python"),
         ("a.py", "x = 1\0", "a.py:1 is not valid Python"),
-        ("a.py", "x = " + "a + " * 5000 + "a", "a.py nests too deeply"),
+        ("a.py", "x = " + "a + " * 5000 + "a", "a.py is too complex to read"),
+        ("a.py", "f(0x" + "f" * 5000 + ")", "a.py is too complex to read"),
         ("a.py", "#" * 100_001, "a.py is larger than 100,000 bytes"),
         ("a.ipynb", notebook(*["#" * 50_001] * 2), "a.ipynb has more than 100,000 characters"),
         ("a.ipynb", "{", "a.ipynb is not valid JSON"),
