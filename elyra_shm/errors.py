@@ -28,6 +28,10 @@ class TooDeep(BadContent):
         super().__init__(f"it nests more than {MAX_DEPTH} levels deep, which no pipeline does.")
 
 
+class Absent(UserError):
+    """A server has no such thing."""
+
+
 class FindingWarning(UserWarning):
     """A warning or hint about a step, for a caller that is a program."""
 

@@ -27,5 +27,16 @@ def format_ram(count: float) -> str:
     return f"{_three_digits(round(count / GB, 2 if count >= 10 * MB else 3))} GB"
 
 
+def shm_share(used: int, room: int | None) -> str:
+    """Return a text such as "1.3 GiB of 2 GiB", or "1.3 GiB, no cap" for no room."""
+    return (
+        f"{format_bytes(used)} of {format_bytes(room)}" if room else f"{format_bytes(used)}, no cap"
+    )
+
+
+def ram_share(used: int, limit: int | None) -> str:
+    return f"{format_ram(used)} of {format_ram(limit)}" if limit else format_ram(used)
+
+
 def _three_digits(number: float) -> str:
     return f"{number:.0f}" if number >= 100 else f"{number:.3g}"

@@ -26,6 +26,13 @@ class Evidence:
     hung_for_shm: bool = False
     #: A sentence for each reason why the run may have missed part of the job's need.
     doubts: tuple[str, ...] = ()
+    #: Whether its size was `auto`, so that `room` is only the memory of its machine.
+    no_cap: bool = False
+    on_cluster: bool = False
+    #: False if only its end is known, and no figure of its use.
+    is_measured: bool = True
+    #: Whether it ran the node as that is now; None if its report does not tell.
+    is_current: bool | None = True
 
     @property
     def lacked_shm(self) -> bool:
@@ -43,4 +50,5 @@ class Evidence:
     @property
     def is_lower_bound(self) -> bool:
         """Whether the job may need more than this run shows."""
-        return self.outcome != "ok" or self.filled_room or bool(self.doubts)
+        is_whole = self.outcome == "ok" and self.is_measured and not self.doubts
+        return not is_whole or self.filled_room

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
-from elyra_shm.advice.store import check_writable, findings_if_stored, store
+from elyra_shm.advice.store import check_writable, store
 from elyra_shm.cli.measure_output import check_plot_file, print_result, progress, write_plot
 from elyra_shm.cli.measure_targets import command_job, pipeline_jobs, read_caps
-from elyra_shm.cli.output import print_findings, print_json
+from elyra_shm.cli.output import print_json
 from elyra_shm.errors import quote
 from elyra_shm.measure.jobs import Job
 from elyra_shm.measure.measurer import Measurement, Measurer
@@ -38,8 +38,9 @@ _SECONDS = click.FloatRange(0, min_open=True)
 @click.option(
     "--timeout", metavar="SECONDS", type=_SECONDS, help="Count a run as hung after this long."
 )
-@click.option("--write", is_flag=True, help="Store the advice in the .pipeline.")
-@click.option("--ram", is_flag=True, help="With --write: raise RAM that is too low, too.")
+@click.option("--write", is_flag=True, help="Store the advice that makes a node safer.")
+@click.option("--fit", is_flag=True, help="Also trim a size that is larger than it needs to be.")
+@click.option("--ram", is_flag=True, help="Also raise RAM that is too low.")
 @click.option("--plot", "plot_file", metavar="FILE", help="Draw use over time in an .svg file.")
 @click.option("--json", "as_json", is_flag=True, help="Print only the report, as JSON.")
 def command(
@@ -52,6 +53,7 @@ def command(
     caps: str | None,
     timeout: float | None,
     write: bool,
+    fit: bool,
     ram: bool,
     plot_file: str | None,
     as_json: bool,
@@ -60,6 +62,7 @@ def command(
 
     TARGET is a script, a notebook, a .pipeline, or any command after `--`, where a script
     with arguments goes too. Exits 1 if there is no advice, or --verify could not confirm it.
+    Without --write, --fit and --ram show what they would store.
 
     \b
     Examples:
@@ -72,10 +75,8 @@ def command(
     private_shm_problem()  # raises off Linux
     path, settings = Path(target[0]), load_settings()
     is_pipeline = path.suffix.lower() == ".pipeline" and len(target) == 1
-    if (nodes or values or write) and not is_pipeline:
-        raise click.UsageError("--node, --param and --write need a .pipeline as the target.")
-    if ram and not write:
-        raise click.UsageError("--ram needs --write.")
+    if (nodes or values or write or fit or ram) and not is_pipeline:
+        raise click.UsageError("--node, --param, --write, --fit and --ram need a .pipeline.")
     check_plot_file(plot_file)
     sizes = read_caps(caps) if caps is not None else []
     if sizes or verify:
@@ -89,7 +90,7 @@ def command(
             click.echo(f"warning: {warning}", err=True)
 
     results: list[Measurement] = []
-    advised = []
+    advised = {}
     complete = True
     try:
         for job, step in targets:
@@ -109,10 +110,9 @@ def command(
                     click.echo("Not verified, as the job has errors even with no cap.")
             results.append(result)
             complete &= bool(result.confirmation if verify else result.advice.size)
-            if step and result.advice.size:
-                advised.append((step, result.advice))
-                findings = findings_if_stored(result.advice, step, settings, ram=ram)
-                print_findings(step.name, findings, err=as_json)
+            if step:
+                # With other parameter values it was another job, which is no reason to trim.
+                advised[step.id] = replace(result.advice, last=None) if values else result.advice
             if not result.evidence.went_well:
                 break  # later nodes need this one's files
     finally:  # what took hours to learn is kept, even if a later node cannot be started
@@ -123,8 +123,9 @@ def command(
             print_json({"jobs": reports} if is_pipeline and len(nodes) != 1 else reports[0])
         if plot_file and results:
             complete &= write_plot(plot_file, [(r.name, r.evidence, r.advice) for r in results])
-        if write and results and not isinstance(sys.exc_info()[1], KeyboardInterrupt):
-            stored = store(path, advised, settings, ram=ram)
-            click.echo("\n".join(stored.lines), err=as_json)
-            complete &= stored.complete
+        is_interrupted = isinstance(sys.exc_info()[1], KeyboardInterrupt)
+        if (write or fit or ram) and results and not is_interrupted:
+            lines, is_saved = store(path, advised, settings, write=write, ram=ram, fit=fit)
+            click.echo("\n".join(lines), err=as_json)
+            complete &= is_saved or not write
     sys.exit(int(not complete))

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import click
 
+from elyra_shm.advice.identity import parameter_defaults
 from elyra_shm.errors import UserError, quote
 from elyra_shm.formats.files import open_pipeline
 from elyra_shm.formats.nodes import nodes_of
 from elyra_shm.formats.pipeline import ElyraPipeline
 from elyra_shm.formats.shapes import Json
-from elyra_shm.measure.inputs import parameter_defaults
 from elyra_shm.measure.jobs import RUNNABLE, Job, file_job, node_job, running_order
 from elyra_shm.size import Size, lacks_unit
 from elyra_shm.step import Step

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from jupyter_core.paths import jupyter_config_path, jupyter_path
 
 from elyra_shm.formats.shapes import dig
-from elyra_shm.host.backend import ask_backend
+from elyra_shm.host.backend_version import ask_backend
 from elyra_shm.host.hook import runtime_problem
 from elyra_shm.host.trial import active_runtimes, runtime_of_config, trial_export_problem
 from elyra_shm.host.versions import Host, current_host

@@ -1,15 +1,33 @@
 """Why a run failed, from the symptoms in its log."""
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
+from elyra_shm.advice.evidence import Evidence
 from elyra_shm.explain.logs import Line
-from elyra_shm.explain.symptoms import BUS_ERROR, Cause, Symptom, symptom_of
+from elyra_shm.explain.symptoms import (
+    BUS_ERROR,
+    EVICTED_FOR_RAM,
+    NO_SPACE,
+    SEEN_FULL,
+    SHORT_WRITE,
+    Cause,
+    Symptom,
+    symptom_of,
+)
+from elyra_shm.size import InvalidSize, Size
 
 _WATCHER = "elyra-shm: "
-_WATCHER_END = re.compile(r"elyra-shm: (ok|failed|lost|out-of-shm|out-of-ram): ")
+# The watcher's last line keeps this form in every release.
+_AMOUNT = r"[\d.]{1,9} [kKMGT]?i?B"
+_WATCHER_END = re.compile(
+    rf"elyra-shm: (ok|failed|lost|out-of-shm|out-of-ram): (?:/dev/shm peaked at ({_AMOUNT})"
+    rf"(?: of ({_AMOUNT})|, no cap), RAM at ({_AMOUNT})(?: of ({_AMOUNT}))?)?"
+)
+_TRACEBACK_LINES = 20
 _STEP_FILE = re.compile(r"executing .{1,20} using '(?:python3|papermill|Rscript) (\w[\w.-]*)[ ']")
 _ERROR = re.compile(r"(?:Error|Exception):")
 # These come after the error that matters. The first is Elyra's, for a log that it never wrote.
@@ -32,14 +50,22 @@ class Diagnosis:
     evidence: tuple[Line, ...] = ()
     #: The most that the log asks of /dev/shm. The step may need more.
     needed_bytes: int | None = None
-    #: Whether that is one allocation, all that a program wants, or our watcher's advice.
-    needed_for: Literal["part", "all", "advice"] = "part"
     #: What the log shows for certain besides, with another cause.
     also: tuple[tuple[Symptom, Line], ...] = ()
-    #: The outcome in our watcher's last line.
-    watched: str | None = None
+    #: The run, as our watcher's last line tells it.
+    watched: Evidence | None = None
     #: The file that Elyra ran.
     step_file: str | None = None
+
+    @property
+    def shortage(self) -> Literal["out-of-shm", "out-of-ram"] | None:
+        """What the step ran out of, where the evidence is enough to give it more of that."""
+        symptom = self.symptom
+        if not symptom or symptom.is_warning or symptom == EVICTED_FOR_RAM:
+            return None
+        if symptom.cause == "out-of-shm":  # auto does no harm if the guess is wrong
+            return "out-of-shm"
+        return "out-of-ram" if symptom.cause == "out-of-ram" and self.certain else None
 
 
 @dataclass
@@ -51,6 +77,8 @@ class _Sign:
     last: Line
     #: The place of the last among all lines, as many can have one number.
     order: int = 0
+    #: The line of code that failed, if it names /dev/shm.
+    source: Line | None = None
 
 
 @dataclass
@@ -62,21 +90,31 @@ class _Notes:
     request: tuple[Symptom, Line] | None = None
     error: Line | None = None
     watcher_end: Line | None = None
-    watched: str | None = None
+    watched: Evidence | None = None
+    names_shm: Line | None = None
     watcher_saw_it_fill: bool = False
     step_file: str | None = None
 
     def add(self, order: int, line: Line) -> None:
-        if symptom := symptom_of(line.text):
+        symptom = symptom_of(line.text)
+        above = self.names_shm
+        if symptom and symptom in (NO_SPACE, SHORT_WRITE):
+            if above and line.number - above.number <= _TRACEBACK_LINES:
+                self.signs.setdefault(symptom.what, _Sign(symptom, line, line)).source = above
+            elif symptom == SHORT_WRITE:
+                symptom = None
+        elif not symptom and re.search("['\"]/dev/shm", line.text):
+            self.names_shm = line
+        if symptom:
             sign = self.signs.setdefault(symptom.what, _Sign(symptom, line, line))
             sign.last, sign.order = line, order
             if symptom.asked_bytes and (not self.request or _ask(symptom) > _ask(self.request[0])):
                 self.request = symptom, line
-            self.watcher_saw_it_fill |= _WATCHER in line.text and "nearly full" in line.text
+            self.watcher_saw_it_fill |= symptom == SEEN_FULL
         elif _ERROR.search(line.text) and not _AFTERMATH.search(line.text):
             self.error = line
         if match := _WATCHER_END.search(line.text):
-            self.watcher_end, self.watched = line, match[1]
+            self.watcher_end, self.watched = line, _watched_run(match)
         elif match := _STEP_FILE.search(line.text):
             self.step_file = match[1]
 
@@ -86,10 +124,11 @@ def diagnose(lines: Iterable[Line]) -> Diagnosis:
     notes = _Notes()
     for order, line in enumerate(lines):
         notes.add(order, line)
-    signs = [s for s in notes.signs.values() if notes.watched != "ok" or s.symptom.certain]
+    watched = notes.watched.outcome if notes.watched else None
+    signs = [s for s in notes.signs.values() if watched != "ok" or s.symptom.certain]
     if not signs:
         return _without_symptom(notes)
-    best = _weightiest(signs, notes.watched)
+    best = _weightiest(signs, watched)
     symptom, lacks_shm = best.symptom, best.symptom.cause == "out-of-shm"
     request = notes.request if lacks_shm else None
     if symptom.is_warning:
@@ -98,9 +137,10 @@ def diagnose(lines: Iterable[Line]) -> Diagnosis:
         certain = symptom.certain or (
             lacks_shm and notes.watcher_saw_it_fill and _WATCHER not in best.first.text
         )
-    evidence = [best.first, request and request[1], notes.watcher_end]
+    evidence = [best.first, best.source, request and request[1], notes.watcher_end]
     evidence += [s.first for s in signs if s.symptom.cause == symptom.cause and not symptom.certain]
     evidence += [notes.error] if symptom.is_warning else []
+    evidence += [s.first for s in signs if s.symptom.is_warning and symptom.may_be_either]
     others = [s for s in signs if s.symptom.certain and s.symptom.cause != symptom.cause]
     return Diagnosis(
         symptom.cause,
@@ -108,7 +148,6 @@ def diagnose(lines: Iterable[Line]) -> Diagnosis:
         symptom,
         _in_order(evidence),
         needed_bytes=request[0].asked_bytes if request else None,
-        needed_for=_needed_for(*request) if request else "part",
         also=tuple((sign.symptom, sign.first) for sign in others),
         watched=notes.watched,
         step_file=notes.step_file,
@@ -129,6 +168,7 @@ def _weightiest(signs: list[_Sign], watched: str | None) -> _Sign:
             symptom.certain and symptom.cause == "out-of-shm",
             is_last_word,
             symptom.certain,
+            not symptom.may_be_either,
             symptom.cause == "out-of-shm",  # launchers kill the processes that are left
             sign.order,
         )
@@ -137,7 +177,7 @@ def _weightiest(signs: list[_Sign], watched: str | None) -> _Sign:
 
 
 def _without_symptom(notes: _Notes) -> Diagnosis:
-    error = None if notes.watched == "ok" else notes.error
+    error = None if notes.watched and notes.watched.outcome == "ok" else notes.error
     is_own_error = error and not _SECOND_HAND.search(error.text)
     return Diagnosis(
         "other" if is_own_error else "unknown",
@@ -147,13 +187,26 @@ def _without_symptom(notes: _Notes) -> Diagnosis:
     )
 
 
+def _watched_run(line: re.Match[str]) -> Evidence:
+    outcome: Any = line[1]
+    peak, room, ram, limit = (_bytes_in(amount or "0 B") for amount in line.groups()[1:])
+    return Evidence(
+        outcome, room, peak, 0, ram, limit or None, no_cap=not room, is_measured=bool(line[2])
+    )
+
+
+def _bytes_in(amount: str) -> int:
+    try:
+        return Size(amount).bytes or 0
+    except InvalidSize:  # under a megabyte
+        return 0
+
+
 def _ask(symptom: Symptom) -> tuple[bool, int]:
     return symptom.asked_in_all, symptom.asked_bytes or 0
 
 
-def _needed_for(symptom: Symptom, line: Line) -> Literal["part", "all", "advice"]:
-    return "advice" if _WATCHER in line.text else "all" if symptom.asked_in_all else "part"
-
-
 def _in_order(lines: Iterable[Line | None]) -> tuple[Line, ...]:
-    return tuple(sorted(dict.fromkeys(filter(None, lines)), key=lambda line: line.number))
+    return tuple(
+        sorted(dict.fromkeys(filter(None, lines)), key=lambda line: line.number or math.inf)
+    )

@@ -1,6 +1,7 @@
 """The lines that matter in a log or in a notebook's outputs, read in bounded memory."""
 
 import codecs
+import contextlib
 import itertools
 import json
 import json.scanner
@@ -10,14 +11,18 @@ from functools import partial
 from typing import IO, NamedTuple
 
 from elyra_shm.errors import BadContent
-from elyra_shm.explain.symptoms import CLUES, MAX_LINE
+from elyra_shm.explain.symptoms import MAX_LINE, clues_in, symptom_of
 from elyra_shm.formats.files import MAX_FILE_BYTES
 from elyra_shm.formats.shapes import Json, dig, records
 
 _BLOCK_BYTES = 2**18
 _OVERLAP = 1000  # between the pieces of a long line; no message is longer
-_WANTED = (*CLUES, "error:", "exception:", "executing ")
-_ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b")
+_OTHER_WORDS = ("error:", "exception:", "executing ")
+# zip, gzip, bzip2, xz and zstd
+_ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+# What `kubectl logs --prefix --timestamps` and a container runtime put before each line.
+_WRAPPING = re.compile(r"(?:\[pod/\S+\] )?(?:\d{4}-\d\d-\d\dT\S+ (?:std(?:out|err) [FP] )?)?")
+_JSON_TEXT_KEYS = ("log", "message", "msg", "textPayload")
 _NOTEBOOK = re.compile(r'\s*\{\s*"(?:cells|metadata|nbformat\w*)"')
 # JSON logs, such as Docker's, spell the escape character out.
 _COLOUR = re.compile(r"(?:\x1b|\\u001[bB])\[[0-9;?]{0,30}[A-Za-z]")
@@ -25,7 +30,7 @@ _QUOTED_CODE = re.compile(r"(?:-+> *|  +)\d+ ")  # in IPython's tracebacks
 
 
 class Line(NamedTuple):
-    #: In the file, as `grep -n` counts.
+    #: In the file, as `grep -n` counts. 0 is for the status of a pod.
     number: int
     text: str
     #: In a notebook, the cell that printed it, counted from 1.
@@ -36,7 +41,7 @@ def lines_of(file: IO[bytes]) -> Iterator[Line]:
     """Yield the lines that may show a symptom or an error, or that name the step's file."""
     head = file.read(_BLOCK_BYTES)
     if head.startswith(_ARCHIVES):
-        raise BadContent("it is an archive. Unpack it, or pipe it in with zcat.")
+        raise BadContent("it is an archive, or compressed. Unpack it, or pipe it in with zcat.")
     is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell's `>`
     chunks = itertools.chain([head], iter(partial(file.read, _BLOCK_BYTES), b""))
     blocks = codecs.iterdecode(chunks, "utf-16" if is_wide else "utf-8-sig", "replace")
@@ -45,11 +50,27 @@ def lines_of(file: IO[bytes]) -> Iterator[Line]:
         start += "".join(itertools.islice(blocks, MAX_FILE_BYTES // _BLOCK_BYTES))
         if cells := _cells(start):
             return _notebook_lines(cells)
-    return _log_lines(itertools.chain([start], blocks))
+    lines = log_lines(itertools.chain([start], blocks))
+    return _unless_binary(lines) if "\0" in start else lines
 
 
-def _log_lines(blocks: Iterable[str]) -> Iterator[Line]:
-    number, rest = 1, ""
+def without_colour(text: str) -> str:
+    return _COLOUR.sub("", text) if "\x1b" in text or "\\u001" in text else text
+
+
+def _unless_binary(lines: Iterable[Line]) -> Iterator[Line]:
+    """Yield the lines of a file with zero bytes, as the log of a crash may be, if any counts."""
+    is_log = False
+    for line in lines:
+        is_log = is_log or (symptom_of(line.text) is not None and "\0" not in line.text)
+        yield line
+    if not is_log:
+        raise BadContent("it is a binary file. Give the step's log, as text in UTF-8.")
+
+
+def log_lines(blocks: Iterable[str], number: int = 1) -> Iterator[Line]:
+    """Like `lines_of`, for a log's text in blocks, whose first line has this number."""
+    rest = ""
     for block in blocks:
         text = rest + block
         end = max(text.rfind("\n"), text.rfind("\r")) + 1
@@ -65,17 +86,32 @@ def _cut(text: str, position: int) -> tuple[str, str]:
 
 def _wanted(text: str, first: int) -> Iterator[Line]:
     """Yield the text's lines that have a clue. A progress bar's updates share a line's number."""
-    text = _COLOUR.sub("", text) if "\x1b" in text or "\\u001" in text else text
-    text = text.replace("\N{NO-BREAK SPACE}", " ")  # in a log copied from a web page
-    lowered = text.lower()
-    if not (clues := [clue for clue in _WANTED if clue in lowered]):
+    text = without_colour(text).replace("\N{NO-BREAK SPACE}", " ")  # as copied from a web page
+    if not (clues := _clues(text) + [r"\\u00"] * ("\\u00" in text)):  # JSON can hide a clue
         return
-    has_clue = re.compile("|".join(map(re.escape, clues))).search
+    has_clue = re.compile("|".join(clues)).search
     for number, line in enumerate(text.split("\n"), first):
         if has_clue(line.lower()):
-            for update in line.split("\r"):
+            for update in re.split("[\r\n]", _unwrapped(line)):
                 if not _QUOTED_CODE.match(update):
-                    yield from (Line(number, p) for p in _pieces(update) if has_clue(p.lower()))
+                    yield from (Line(number, piece) for piece in _pieces(update) if _clues(piece))
+
+
+def _clues(text: str) -> list[str]:
+    lowered = text.lower()
+    return clues_in(lowered) + [word for word in _OTHER_WORDS if word in lowered]
+
+
+def _unwrapped(line: str) -> str:
+    """Return what a program printed, without what a collector of logs put around it."""
+    line = _WRAPPING.sub("", line, count=1)
+    if line.startswith("{"):
+        with contextlib.suppress(ValueError, RecursionError):
+            record = json.loads(line)
+            # The other values too, as a logger keeps a traceback beside its message.
+            if any(key in record for key in _JSON_TEXT_KEYS):
+                return "\n".join(value for value in record.values() if isinstance(value, str))
+    return line
 
 
 def _pieces(line: str) -> Iterator[str]:

@@ -1,106 +1,154 @@
-"""Asking a Kubeflow Pipelines backend whether it knows emptyDir mounts."""
+"""Reading from a Kubeflow Pipelines backend, with a runtime configuration's own login."""
 
-import logging
-import queue
-import threading
-from dataclasses import dataclass
-from typing import Any
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any, TypeVar
+from urllib.parse import quote as in_url
 
-import requests
+from elyra_shm.deadline import within
+from elyra_shm.errors import Absent, UserError, quote
+from elyra_shm.formats.shapes import Json, dig, records, text
+from elyra_shm.host.versions import current_host
 
-from elyra_shm.errors import printable, quote
-from elyra_shm.formats.shapes import dig, text
-from elyra_shm.installed import release
+_ANSWER_SECONDS = 10
+_NEWEST_FIRST = {"sort_by": "created_at desc", "page_size": 5}
 
-_EMPTY_DIR_SINCE = (2, 3)
-_PATIENCE_SECONDS = 4
-
-_log = logging.getLogger("elyra_shm")
-
-
-@dataclass(frozen=True)
-class Backend:
-    """What a backend's reply shows."""
-
-    #: Whether it can mount an emptyDir; None if its reply does not tell.
-    can_mount: bool | None
-    #: Its version, or why that could not be had.
-    detail: str
-
-    @property
-    def problem(self) -> str | None:
-        """Why it cannot run a sized task. A backend of unknown version gets its chance."""
-        if self.can_mount is not False:
-            return None
-        return (
-            f"The Kubeflow Pipelines backend is version {quote(self.detail)}, and shared memory "
-            "needs 2.3 or later: each sized step would fail to start. Upgrade the backend, or set "
-            "shared memory to off."
-        )
+T = TypeVar("T")
 
 
-def ask_backend(runtime_config: str) -> Backend:
-    """Ask the backend of a runtime configuration what it is, and wait a few seconds at most."""
-    answers: queue.Queue[Backend] = queue.Queue()
+@dataclass(unsafe_hash=True)
+class KfpBackend:
+    """Each fault of the backend is a UserError of one line, and Absent for a 404."""
 
-    def ask() -> None:
+    endpoint: str
+    runtime: Any = field(compare=False)
+    _problem: str | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, runtime: Any) -> "KfpBackend":
+        backend = cls(runtime.metadata["api_endpoint"].rstrip("/"), runtime)
+        if runtime.schema_name != "kfp" or current_host().uses_kfp_v1:
+            backend._problem = "Only Kubeflow Pipelines v2 can be asked how a step ended."
+        return backend
+
+    def health(self) -> object:
+        # Not through kfp.Client, whose model of this reply drops the version.
+        return self._get("apis/v2beta1/healthz").json()
+
+    def names_of(self, description: str) -> list[str]:
+        wanted = {"key": "description", "operation": "IS_SUBSTRING", "stringValue": description}
+        options = {"filter": json.dumps({"predicates": [wanted]}), **_NEWEST_FIRST}
+        found = self._ask(lambda: self._client.list_pipelines(**options).to_dict())
+        return [text(each, "display_name") for each in records(found, "pipelines")]
+
+    def runs_in(self, experiment: str) -> list[Json]:
+        def ask() -> list[Json]:
+            try:
+                found = self._client.get_experiment(experiment_name=experiment)
+            except ValueError:  # there is none
+                return []
+            runs = self._client.list_runs(experiment_id=found.experiment_id, **_NEWEST_FIRST)
+            return records(runs.to_dict(), "runs")
+
+        return self._ask(ask)
+
+    def run(self, run_id: str) -> Json:
+        return dict(self._ask(lambda: self._client.get_run(run_id).to_dict()))
+
+    def workflow(self, run_id: str) -> Json:
+        def ask() -> Json:
+            reply = self._get(f"apis/v1beta1/runs/{in_url(run_id, safe='')}").json()
+            stored = dig(reply, "pipeline_runtime")
+            manifest = text(stored, "workflow_manifest") or text(stored, "pipeline_manifest")
+            return dict(json.loads(manifest or "{}"))
+
+        return self._ask(ask)
+
+    def spec(self, pipeline_id: str, version_id: str) -> Json:
+        version = self._ask(lambda: self._client.get_pipeline_version(pipeline_id, version_id))
+        return dict(version.pipeline_spec or {})
+
+    def log(self, run_id: str, namespace: str, pod: str) -> Iterator[bytes]:
+        route = f"apis/v1alpha1/runs/{in_url(run_id, safe='')}/nodes/{in_url(pod, safe='')}/log"
         try:
-            answers.put(_read(_health(runtime_config)))
-        except Exception as error:  # it fails again on submit, where Elyra explains it
-            answers.put(Backend(None, f"Asking for it failed: {printable(str(error))[:300]}"))
+            reply = self._ask(lambda: self._get(route))
+        except Absent:  # Kubeflow's UI server does not forward that route, and has its own
+            query = {"podname": pod, "podnamespace": namespace, "runid": run_id}
+            reply = self._ask(lambda: self._get("k8s/pod/logs", **query))
+        with reply:
+            yield from reply.iter_content(2**16)
 
-    # A thread, because logging in has no time-out and a reply can trickle.
-    threading.Thread(target=ask, daemon=True).start()
-    try:
-        backend = answers.get(timeout=_PATIENCE_SECONDS)
-    except queue.Empty:
-        backend = Backend(None, f"It did not answer within {_PATIENCE_SECONDS} s")
-    if backend.can_mount is None:
-        _log.warning("elyra-shm cannot tell the KFP backend's version. %s.", backend.detail)
-    return backend
+    def _ask(self, question: Callable[[], T]) -> T:
+        if self._problem:  # or each pipeline in a folder would wait for it again
+            raise UserError(self._problem)
+        from elyra.pipeline.kfp.kfp_authentication import AuthenticationError
+        from kfp_server_api import ApiException
+        from urllib3.exceptions import HTTPError
 
+        subject = f"The KFP backend of runtime configuration {quote(self.runtime.display_name)}"
+        try:
+            return within(_ANSWER_SECONDS, question)
+        # Never the error's own text, which may quote a token. Those of requests are OSErrors.
+        except (AuthenticationError, ApiException, HTTPError, OSError, ValueError) as error:
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            status = status or getattr(error, "status", None)
+            if status == 404:
+                raise Absent(f"{subject} does not have it (404).") from None
+            if status in (401, 403) or isinstance(error, AuthenticationError):
+                raise UserError(f"{subject} refused its login. Check its credentials.") from None
+            if status or isinstance(error, ValueError):
+                raise UserError(f"{subject} gave an error ({status or 'no JSON'}).") from None
+            how = f"gave {error}" if isinstance(error, TimeoutError) else "cannot be reached"
+            self._problem = f"{subject} {how}. Check its API endpoint."
+            raise UserError(self._problem) from None
 
-def _read(health: object) -> Backend:
-    version = text(health, "tag_name") or text(health, "apiServerTagName")
-    # Open Data Hub always says "unknown". This key came with KFP 2.14, in that fork too.
-    if dig(health, "pipeline_store") is not None:
-        return Backend(True, version if release(version) else "2.14 or later")
-    if release(version):
-        return Backend(release(version) >= _EMPTY_DIR_SINCE, version)
-    return Backend(None, f"It calls it {quote(version)}" if version else "Its reply has none")
+    @cached_property
+    def _login(self) -> Json:
+        from elyra.pipeline.kfp.kfp_authentication import KFPAuthenticator
 
+        settings = self.runtime.metadata
+        login: Json = KFPAuthenticator().authenticate(
+            self.endpoint,
+            auth_type_str=settings.get("auth_type"),
+            runtime_config_name=self.runtime.name,
+            auth_parm_1=settings.get("api_username"),
+            auth_parm_2=settings.get("api_password"),
+        )
+        return login
 
-def _health(runtime_config: str) -> object:
-    from elyra.metadata.manager import MetadataManager
-    from elyra.pipeline.kfp.kfp_authentication import KFPAuthenticator
+    @cached_property
+    def _client(self) -> Any:
+        import kfp
 
-    settings = MetadataManager(schemaspace="runtimes").get(runtime_config).metadata
-    endpoint = settings["api_endpoint"].rstrip("/")
-    login = KFPAuthenticator().authenticate(
-        endpoint,
-        auth_type_str=settings.get("auth_type"),
-        runtime_config_name=runtime_config,
-        auth_parm_1=settings.get("api_username"),
-        auth_parm_2=settings.get("api_password"),
-    )
-    # Not through kfp.Client, whose model of this reply drops the version.
-    reply = requests.get(
-        f"{endpoint}/apis/v2beta1/healthz",
-        headers=_headers(login),
-        verify=login.get("ssl_ca_cert") or True,
-        timeout=_PATIENCE_SECONDS,
-    )
-    reply.raise_for_status()
-    return reply.json()
+        backend = self
 
+        class Client(kfp.Client):  # type: ignore[misc]
+            def get_kfp_healthz(self) -> object:  # its own logs tracebacks for 25 s on a refusal
+                return SimpleNamespace(multi_user=dig(backend.health(), "multi_user"))
 
-def _headers(login: dict[str, Any]) -> dict[str, str]:
-    headers = {"Cookie": login["cookies"]} if login.get("cookies") else {}
-    token = login.get("existing_token")
-    if login.get("credentials"):
+        names = ("cookies", "credentials", "existing_token", "ssl_ca_cert")
+        login = {name: self._login.get(name) for name in names}
+        return Client(self.endpoint, namespace=self.runtime.metadata.get("user_namespace"), **login)
+
+    def _get(self, route: str, **query: str) -> Any:
+        import requests
         from kubernetes.client import Configuration
 
-        holder = Configuration()
-        login["credentials"].refresh_api_key_hook(holder)
-        token = holder.api_key["authorization"]
-    return headers | ({"Authorization": f"Bearer {token}"} if token else {})
+        login = self._login
+        token = login.get("existing_token")
+        if login.get("credentials"):
+            login["credentials"].refresh_api_key_hook(holder := Configuration())
+            token = holder.api_key["authorization"]
+        reply = requests.get(
+            f"{self.endpoint}/{route}",
+            params=query,
+            headers={"Cookie": login.get("cookies"), "Authorization": token and f"Bearer {token}"},
+            verify=login.get("ssl_ca_cert") or True,
+            timeout=_ANSWER_SECONDS + 1,
+            stream=True,
+        )
+        reply.raise_for_status()
+        return reply

@@ -1,42 +1,57 @@
-"""Reading a runtime configuration's bucket, with Elyra's own storage client."""
+"""Reading a runtime configuration's bucket. Elyra's own client would create a missing one."""
 
-import logging
-import threading
+import os
 from collections.abc import Callable
-from concurrent import futures
 from email.utils import parsedate_to_datetime
 from itertools import islice
 from typing import Any, TypeVar
+from urllib.parse import urlparse
 
+import certifi
 import urllib3
-from elyra.util.cos import CosClient
-from minio.error import S3Error
+from minio import Minio
+from minio.credentials.providers import IamAwsProvider, StaticProvider
+from minio.error import MinioException, S3Error
 
+from elyra_shm.deadline import within
 from elyra_shm.errors import UserError, printable, quote
 from elyra_shm.usage.reports import BadReport
 
 _ANSWER_SECONDS = 10
-_WRONG_CREDENTIALS = ("InvalidAccessKeyId", "SignatureDoesNotMatch")
+_WRONG_CREDENTIALS = ("InvalidAccessKeyId", "SignatureDoesNotMatch", "AccessDenied")
 
 T = TypeVar("T")
 
 
 class RuntimeBucket:
-    """A runtime configuration's bucket. Every failure is a UserError of one line."""
+    """A runtime configuration's bucket. Each fault of the storage is a UserError of one line."""
 
     def __init__(self, runtime: Any) -> None:
-        self._runtime = runtime
-        self._name = runtime.metadata["cos_bucket"]
-        silent = logging.Logger(__name__, logging.CRITICAL)  # Elyra logs each error's traceback
-        self._minio = self._ask(lambda: _ReadingClient(runtime, log=silent).minio)
+        settings = runtime.metadata
+        self._subject = f"The object storage of runtime configuration {quote(runtime.display_name)}"
+        self._name = settings["cos_bucket"]
+        self._problem: str | None = None
+        pool = urllib3.PoolManager(
+            timeout=_ANSWER_SECONDS + 1,
+            retries=urllib3.Retry(1),
+            maxsize=8,
+            ca_certs=os.environ.get("SSL_CERT_FILE") or certifi.where(),
+        )
+        try:
+            url = urlparse(settings["cos_endpoint"])
+            self._minio = Minio(
+                endpoint=url.netloc,
+                secure=url.scheme == "https",
+                credentials=_credentials(settings),
+                http_client=pool,
+            )
+        except (KeyError, ValueError):
+            raise UserError(f"{self._subject} lacks a valid endpoint or credentials.") from None
 
     def first_keys(self, prefix: str, count: int) -> list[str]:
-        # The public list_objects always asks for a thousand keys.
         def ask() -> list[str]:
-            found = self._minio._list_objects(
-                bucket_name=self._name, prefix=prefix, max_keys=count, encoding_type="url"
-            )
-            return [each.object_name for each in islice(found, count)]
+            found = self._minio.list_objects(bucket_name=self._name, prefix=prefix)
+            return [str(each.object_name) for each in islice(found, count)]
 
         return self._ask(ask)
 
@@ -50,65 +65,39 @@ class RuntimeBucket:
                 # Both by the storage's clock, so that ours and the pod's do not matter.
                 now, written = (reply.headers.getlist(n)[0] for n in ("Date", "Last-Modified"))
                 age = parsedate_to_datetime(now) - parsedate_to_datetime(written)
-                return reply.read(count, decode_content=False), age.total_seconds()
+                return reply.read(count), age.total_seconds()
 
         return self._ask(ask)
 
     def _ask(self, question: Callable[[], T]) -> T:
-        """Wait in another thread, as a socket's time-out bounds neither DNS nor a slow reply."""
-        answer: futures.Future[T] = futures.Future()
-
-        def work() -> None:
+        if not self._problem:  # or each step of each pipeline would wait for it again
             try:
-                answer.set_result(question())
-            except Exception as error:
-                answer.set_exception(error)
-
-        threading.Thread(target=work, daemon=True).start()
-        try:
-            return answer.result(_ANSWER_SECONDS)
-        except BadReport:
-            raise
-        except Exception as error:  # Minio, urllib3 and Elyra each have many kinds
-            raise UserError(
-                f"The object storage of runtime configuration {quote(self._runtime.name)} "
-                f"{self._explain(error)}"
-            ) from None
+                return within(_ANSWER_SECONDS, question)
+            # Minio raises ValueError for a bad bucket name, and for a refused web identity.
+            except (MinioException, urllib3.exceptions.HTTPError, OSError, ValueError) as error:
+                self._problem = f"{self._subject} {self._explain(error)}"
+        raise UserError(self._problem)
 
     def _explain(self, error: Exception) -> str:
         # Never the error's own text, which may quote the access key.
-        if isinstance(error, futures.TimeoutError):
-            return f"gave no answer in {_ANSWER_SECONDS} s. Check its endpoint."
+        code = _code(getattr(error, "reason", error))
+        if isinstance(error, TimeoutError):
+            return f"gave {error}. Check its endpoint."
         if isinstance(error, urllib3.exceptions.HTTPError):
-            return (
-                f"cannot be reached ({_code(getattr(error, 'reason', error))}). Check its endpoint."
-            )
-        if isinstance(error, _NoBucket) or _code(error) == "NoSuchBucket":
+            return f"cannot be reached ({code}). Check its endpoint."
+        if code == "NoSuchBucket":
             return f"has no bucket {quote(self._name)}. Check its name, or run the pipeline first."
-        if _code(error) in (*_WRONG_CREDENTIALS, "AccessDenied"):
-            return f"refused its credentials ({_code(error)}). Check its username and password."
-        return f"cannot be read ({_code(error)}). Check its endpoint, bucket and credentials."
+        if code in _WRONG_CREDENTIALS:
+            return f"refused its credentials ({code}). Check its username and password."
+        return f"cannot be read ({code}). Check its endpoint, bucket and credentials."
 
 
-class _NoBucket(Exception):
-    pass
-
-
-class _ReadingClient(CosClient):  # type: ignore[misc]
-    """Elyra's client, which otherwise creates a missing bucket and waits half an hour."""
-
-    @property
-    def client(self) -> Any:
-        return self.minio
-
-    @client.setter
-    def client(self, minio: Any) -> None:
-        def make_bucket(*_: object, **__: object) -> None:
-            raise _NoBucket
-
-        minio.make_bucket = make_bucket
-        minio._http.connection_pool_kw.update(timeout=_ANSWER_SECONDS + 1, retries=urllib3.Retry(1))
-        self.minio = minio
+def _credentials(settings: dict[str, str]) -> IamAwsProvider | StaticProvider:
+    if settings.get("cos_auth_type") != "AWS_IAM_ROLES_FOR_SERVICE_ACCOUNTS":
+        return StaticProvider(settings["cos_username"], settings["cos_password"])
+    if not os.environ.get("AWS_WEB_IDENTITY_TOKEN_FILE"):  # Minio would ask the machine's own role
+        raise ValueError("no web identity")
+    return IamAwsProvider()
 
 
 def _code(error: object) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from elyra_shm.formats.files import open_pipeline
 from elyra_shm.host import speed
-from elyra_shm.host.backend import ask_backend
+from elyra_shm.host.backend_version import ask_backend
 from elyra_shm.host.compiler import compile_source
 from elyra_shm.host.export import Export, current_export, exporting
 from elyra_shm.host.generated import with_mounts

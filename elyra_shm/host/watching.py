@@ -6,9 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from elyra_shm.advice.identity import digest_of, parameter_values
+from elyra_shm.advice.words import shortage_cure
 from elyra_shm.errors import quote
-from elyra_shm.host.export import current_export
+from elyra_shm.formats.nodes import step_of
+from elyra_shm.host.export import Export, current_export
+from elyra_shm.host.operations import _node, as_stored
 from elyra_shm.host.versions import current_host
+from elyra_shm.settings import load_settings
 from elyra_shm.usage.delivery import add_watcher, watched_command, watched_component
 from elyra_shm.usage.reports import reports_folder
 
@@ -30,8 +35,27 @@ def archive(processor: Any, stock: Stock, /, operation: Any) -> Any:
             endpoint=runtime.metadata["cos_endpoint"],
             bucket=runtime.metadata["cos_bucket"],
             folder=reports_folder(prefix, pipeline.source or pipeline.name, operation.id),
+            **_about_step(export, operation, Path(processor.root_dir)),
         )
     return path
+
+
+def _about_step(export: Export, operation: Any, root: Path) -> dict[str, object]:
+    """Return what the watcher is to say after a shortage, and what it is to put in its report."""
+    pipeline, node, mount = export.pipeline, _node(operation), export.mounts.get(operation.id)
+    settings = load_settings()
+    defaults = as_stored(pipeline.pipeline_properties)
+    parameters = parameter_values(as_stored(pipeline.parameters) or [])
+    labels = {
+        "digest": digest_of(node, defaults, parameters, root),
+        "file": Path(node.filename).name,
+        "no_cap": bool(mount and mount.size.is_auto),
+    }
+    return {
+        "cure": shortage_cure(step_of(node, defaults, pipeline.runtime, None), settings),
+        "stop_hung_after": settings.stop_hung_after,
+        "labels": {name: value for name, value in labels.items() if value is not None},
+    }
 
 
 def kfp_tasks(processor: Any, stock: Stock, /, *args: Any, **kwargs: Any) -> Any:

@@ -113,7 +113,7 @@ class Measurer:
         """Run the job once, with all the room that there is."""
         basis = self._run(None, self.timeout)
         usable = _can_advise_from(basis.evidence) and not basis.evidence.filled_room
-        return Measurement(basis, advise([basis.evidence]) if usable else Advice())
+        return Measurement(basis, advise([basis.evidence]) if usable else _without_size(basis))
 
     def try_sizes(self, sizes: Sequence[Size]) -> Measurement:
         """Run the job under each cap, and advise from the passing run that used most."""
@@ -121,7 +121,7 @@ class Measurer:
         trials = [self._judge(each, trials[index + 1 :]) for index, each in enumerate(trials)]
         basis = max(trials, key=lambda each: (each.evidence.went_well, each.evidence.peak))
         if not _can_advise_from(basis.evidence):
-            return Measurement(basis, trials=trials)
+            return Measurement(basis, _without_size(basis), trials)
         runs = [each.evidence for each in (*trials, self._control, basis) if each]
         advice = advise(sorted(runs, key=lambda run: run.went_well))  # the basis stays last
         failed = [each.run.cap or 0 for each in trials if not each.evidence.went_well]
@@ -145,8 +145,8 @@ class Measurer:
         if result.confirmation:
             ram = advise([result.confirmation.evidence]).ram or 0
             result.advice = replace(result.advice, ram=max(result.advice.ram or 0, ram) or None)
-        else:
-            result.advice = Advice()
+        elif result.advice.size:
+            result.advice = _without_size(result.trials[-1])
 
     def _judge(self, trial: Trial, later: Sequence[Trial]) -> Trial:
         """Blame the cap for a trial's troubles, if a later run with more room is free of them.
@@ -185,6 +185,11 @@ def _can_advise_from(run: Evidence) -> bool:
     return run.outcome == "ok" or (
         run.outcome == "stopped" and max(run.peak, run.asked) > LEAST_USE
     )
+
+
+def _without_size(basis: Trial) -> Advice:
+    """Return the advice from a run that gives no size: auto, if it ran out."""
+    return Advice(ran_out=basis.evidence.lacked_shm)
 
 
 def _troubles(trial: Trial) -> set[str]:

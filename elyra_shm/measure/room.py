@@ -13,10 +13,7 @@ from elyra_shm.settings import SharedMemory
 from elyra_shm.step import SHM_PATH, Step
 from elyra_shm.units import MIB, format_bytes
 
-ON_THE_CLUSTER = (
-    "To measure on the cluster, set the node's size to auto, run the pipeline once, "
-    "and run `elyra-shm usage`."
-)
+ON_THE_CLUSTER = "To measure on the cluster, set the node's size to auto and run the pipeline once."
 _SMALL = 256 * MIB  # a loader of ordinary images needs more
 
 

@@ -3,30 +3,27 @@
 import signal
 from collections.abc import Iterator
 
-from elyra_shm.advice.rule import room_of
-from elyra_shm.advice.store import ram_warning
+from elyra_shm.advice.words import advice_lines
 from elyra_shm.errors import printable
 from elyra_shm.measure.measurer import Measurement, Trial
 from elyra_shm.measure.room import ON_THE_CLUSTER, private_shm_problem
 from elyra_shm.measure.verdict import died_of
 from elyra_shm.settings import SharedMemory
-from elyra_shm.size import CONTAINER_DEFAULT
 from elyra_shm.step import Step
-from elyra_shm.units import GIB, MIB, format_bytes
+from elyra_shm.units import GIB, MIB, format_bytes, format_ram
 
 
-def summary(
-    result: Measurement, step: Step | None = None, settings: SharedMemory | None = None
-) -> list[str]:
-    """Return the lines that tell a measurement, and what it means for the step if one is given."""
-    has = room_of(step, settings) if step and settings else CONTAINER_DEFAULT
+def summary(result: Measurement, step: Step | None, settings: SharedMemory) -> list[str]:
+    """Return the lines that tell a measurement, and what it means for the step, or a new one."""
     lines = [*_observed(result), *result.evidence.doubts]
-    if result.advice.size:
-        lines += _advised(result, has)
-    else:
-        lines.append(f"No advice: {_why_not(result)}")
-    if step and (warning := ram_warning(result.advice, step)):
-        lines.append(warning)
+    if not result.advice.size:
+        lines.append(f"No size can be advised: {_why_not(result)}")
+    lines += advice_lines(result.advice, step or Step(result.name, filename=result.name), settings)
+    size = result.advice.size and result.advice.size.quantity
+    if result.verified:
+        lines.append(f"Verified: the job passed with {size} as a hard cap.")
+    elif result.confirmation:
+        lines.append(f"With {size} as a hard cap, the job ran well until it was stopped.")
     return [printable(line) for line in lines]
 
 
@@ -35,7 +32,7 @@ def ending(trial: Trial) -> str:
     run, evidence, code = trial.run, trial.evidence, trial.run.status.exit_code
     if evidence.outcome == "out-of-ram":
         who = "we ended it" if run.status.ended_for_memory else "the kernel killed a process"
-        return f"memory ran short at {format_bytes(evidence.ram_peak)} of RAM, so {who}"
+        return f"memory ran short at {format_ram(evidence.ram_peak)} of RAM, so {who}"
     if evidence.outcome == "hung":
         cause = ", after running out of shared memory" if evidence.lacked_shm else ""
         return f"it had not ended after {run.seconds:.0f} s{cause}"
@@ -60,8 +57,16 @@ def ending(trial: Trial) -> str:
 
 def _observed(result: Measurement) -> Iterator[str]:
     evidence, status = result.evidence, result.basis.run.status
-    bound = "at least " * evidence.is_lower_bound
-    yield f"Peak: {bound}{format_bytes(evidence.peak)} in {evidence.seconds:.1f} s."
+    if evidence.peak:
+        bound = "at least " * evidence.is_lower_bound
+        yield f"Peak: {bound}{format_bytes(evidence.peak)} in {evidence.seconds:.1f} s."
+    else:
+        yield f"No use of /dev/shm was seen in {evidence.seconds:.1f} s."
+    if result.advice.ram:
+        yield (
+            f"RAM peaked at {format_ram(evidence.ram_peak)}, shared memory included. A request "
+            f"or limit should be at least {result.advice.ram_gb} GB."
+        )
     if evidence.asked > evidence.peak + MIB:
         yield f"It asked for {format_bytes(evidence.asked)}, which is more than it touched."
     if status.paused_seconds:
@@ -78,29 +83,6 @@ def _observed(result: Measurement) -> Iterator[str]:
             f"/dev/shm holds {format_bytes(status.left)} more than before. "
             "Files that the job left there take memory until you delete them."
         )
-
-
-def _advised(result: Measurement, has: float) -> Iterator[str]:
-    advice = result.advice
-    assert advice.size
-    size = advice.size.quantity
-    if advice.at_least:
-        yield f"Advice: at least {size}. This run is no reason to lower a size."
-    elif advice.size.bytes != CONTAINER_DEFAULT:
-        yield f"Advice: {size}, with headroom."
-    elif has < CONTAINER_DEFAULT:
-        yield f"Advice: {size}. The node has only {format_bytes(int(has))}."
-    else:
-        yield f"Advice: {size}, which a container has anyway. No size is needed."
-    if advice.ram:
-        yield (
-            f"RAM: {format_bytes(result.evidence.ram_peak)} at its peak, shared memory included. "
-            f"The RAM request and limit should be at least {format_bytes(advice.ram)}."
-        )
-    if result.verified:
-        yield f"Verified: the job passed with {size} as a hard cap."
-    elif result.confirmation:
-        yield f"With {size} as a hard cap, the job ran well until it was stopped."
 
 
 def _why_not(result: Measurement) -> str:
@@ -120,5 +102,5 @@ def _why_not(result: Measurement) -> str:
         return f"{ending(basis)}. {ON_THE_CLUSTER}"
     if evidence.lacked_shm or evidence.went_well:
         what = ending(basis) if evidence.lacked_shm else "/dev/shm filled up"
-        return f"{what}, so the real need is unknown. {ON_THE_CLUSTER}"
+        return f"{what}, so the real need is unknown." + f" {ON_THE_CLUSTER}" * evidence.went_well
     return f"{ending(basis)}."

@@ -1,12 +1,14 @@
 """POST check: what each node of an unsaved pipeline gets, for the note and the overview."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
 from jupyter_server.auth.decorator import authorized
 from jupyter_server.utils import ensure_async
 from tornado import web
 
+from elyra_shm.advice.identity import digest_in
 from elyra_shm.findings import check
 from elyra_shm.formats.nodes import KEY, defaults_of, nodes_of, runtime_of, steps_of
 from elyra_shm.formats.shapes import Json, records, text
@@ -32,13 +34,18 @@ class CheckHandler(Handler):
             report = await asyncio.wrap_future(work)
             allowed = self.authorizer.is_authorized(self, self.current_user, "read", "kernels")
             if await ensure_async(allowed):
-                self._add_measurements(report, body["pipeline"])
+                self._add_measurements(report, body["pipeline"], text(body, "path"), folder)
             await self.reply_large(report)
 
-    def _add_measurements(self, report: Json, document: Json) -> None:
+    def _add_measurements(self, report: Json, document: Json, path: str, folder: Path) -> None:
         known = self.shared.measurements
         rows = zip(nodes_of(document), report["steps"], strict=True)
-        found = [known.of_node(document, node, row["path"]) for node, row in rows]
+        found = [
+            known.of_node(
+                path, node.id, row["path"], partial(digest_in, document, node, folder, self.root)
+            )
+            for node, row in rows
+        ]
         others = [each for each in known.running if each not in found]
         report["other_measurements"] = [{"id": each.id, "path": each.path} for each in others]
         if any(found):

@@ -1,13 +1,16 @@
 """Measuring from the editor: POST measurements, then GET, DELETE or POST measurements/ID."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 from jupyter_server.auth.decorator import authorized
 from tornado import web
 
+from elyra_shm.advice.identity import digest_in
 from elyra_shm.errors import quote
 from elyra_shm.formats.nodes import nodes_of, steps_of
+from elyra_shm.formats.shapes import text
 from elyra_shm.measure.jobs import node_job
 from elyra_shm.server.handler import Handler
 from elyra_shm.server.measurements import MOST_RUNNING, NodeMeasurement
@@ -34,13 +37,14 @@ class StartHandler(Handler):
         node, step = found
         self._require_inside_root(folder, node.filename)
         path = path_from_root(folder / node.filename, self.root)
-        measurement = self.shared.measurements.of_node(document, node, path)
+        pipeline, digest = text(body, "path"), partial(digest_in, document, node, folder, self.root)
+        measurement = self.shared.measurements.of_node(pipeline, node.id, path, digest)
         if not measurement or not measurement.running:
             with self.user_errors():
                 job = node_job(document, node, folder)
             if len(self.shared.measurements.running) >= MOST_RUNNING:
                 self.refuse(429, f"{MOST_RUNNING} measurements are running. Wait, or cancel one.")
-            measurement = NodeMeasurement(job, step, self.root, path)
+            measurement = NodeMeasurement(job, step, pipeline, path, digest)
             self.shared.measurements.start(measurement)
         self.reply({"id": measurement.id})
 

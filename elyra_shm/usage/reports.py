@@ -6,6 +6,7 @@ Anyone who can write to the bucket can write a report, so none is trusted.
 import functools
 import json
 import re
+import time
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, Protocol
@@ -16,11 +17,15 @@ from elyra_shm.advice.evidence import Evidence
 from elyra_shm.errors import quote
 from elyra_shm.installed import schema
 from elyra_shm.pod.outcome import REPORT_FORMAT, REPORT_VERSION, Outcome, is_full
+from elyra_shm.pod.reporter import report_key
 
 MOST_RUNS = 5
 MOST_BYTES = 65_536  # a report takes about 2 kB
-_MOST_KEYS = 4 * MOST_RUNS  # some may be skipped
+_MOST_KEYS = 1000  # one page of a listing
+_MOST_SKIPPED = 15
+_CLOCK_SKEW_SECONDS = 900  # S3 refuses a client whose clock is further off
 _LATE_SECONDS = 20
+_COUNTDOWN = re.compile(r"\d{13}_")
 
 
 class BadReport(Exception):
@@ -44,12 +49,14 @@ class ClusterRun:
     name: str
     started: str
     evidence: Evidence
-    exit_status: int | None
-    #: Whether its watcher is still reporting. A hung job is, though it has run out already.
-    is_alive: bool
-    stood_still: bool
+    #: Whether its watcher is still reporting. A hung job's is, though it has run out already.
+    is_alive: bool = False
+    is_hung: bool = False
     #: Whether its RAM was nearly at the limit in this report.
-    ram_was_short: bool
+    ram_was_short: bool = False
+    #: Of the node as it ran, and the name of its file. 0.2 stored neither, nor `no_cap`.
+    digest: str | None = None
+    file: str | None = None
 
 
 def reports_folder(prefix: str | None, pipeline_file: str, node_id: str) -> str:
@@ -68,49 +75,62 @@ def reports_folder(prefix: str | None, pipeline_file: str, node_id: str) -> str:
 def recent_runs(bucket: Bucket, folder: str) -> list[ClusterRun | str]:
     """Return a folder's newest runs, newest first, with a note in place of each skipped object."""
     found: list[ClusterRun | str] = []
-    for key in bucket.first_keys(folder, _MOST_KEYS):
-        if key == folder:  # storage consoles mark a folder with an empty object
-            continue
+    # Storage consoles mark a folder with an empty object.
+    keys = [key for key in bucket.first_keys(folder, _MOST_KEYS) if key != folder]
+    newest = report_key(folder, time.time() + _CLOCK_SKEW_SECONDS, "", "")
+    future = {key for key in keys if key < newest and _COUNTDOWN.match(key, len(folder))}
+    for key in [key for key in keys if key not in future][: MOST_RUNS + _MOST_SKIPPED]:
         try:
             found.append(read_report(*bucket.read(key, MOST_BYTES + 1)))
         except BadReport as error:
             found.append(f"The report {quote(key.removeprefix(folder))} was skipped, as {error}.")
         if sum(isinstance(each, ClusterRun) for each in found) == MOST_RUNS:
             break
-    return found
+    note = f"Reports that are dated in the future were skipped: {len(future)}."
+    return found + [note] * bool(future)
 
 
 def read_report(data: bytes, age_seconds: float) -> ClusterRun:
     """Return the run that a report tells of, or raise BadReport."""
     report = _checked(data)
-    whole = {
-        name: int(value) for name, value in report.items() if name.endswith("_bytes") and value
-    }
+    count = {key: int(value or 0) for key, value in report.items() if key.endswith("_bytes")}
+    if report["started"] > time.strftime(
+        "%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + _CLOCK_SKEW_SECONDS)
+    ):
+        raise BadReport("it is dated in the future")
+    if max([count["peak_bytes"], *report["curve"]]) > count["size_bytes"] > 0:
+        raise BadReport("its peak is above its size")
     # The watcher says when it will write again. One that is far behind was killed with its pod.
     due = report["next_seconds"]
     is_alive = due is not None and age_seconds <= 2 * (due - report["seconds"]) + _LATE_SECONDS
     outcome: Outcome = (
         "lost" if report["outcome"] == "running" and not is_alive else report["outcome"]
     )
-    limit = whole.get("ram_limit_bytes")
+    is_stuck = report["stood_still"] and report["exit_status"] is None and outcome != "out-of-ram"
+    doubts = ["/dev/shm refused an allocation."] * bool(count["refused_bytes"])
+    doubts += ["/dev/shm may have refused an allocation."] * bool(count.get("maybe_refused_bytes"))
     evidence = Evidence(
-        outcome,
-        room=whole.get("size_bytes", 0),
-        peak=whole.get("peak_bytes", 0),
-        asked=whole.get("refused_bytes", 0),
-        ram_peak=whole.get("ram_peak_bytes", 0),
-        ram_limit=limit,
+        "out-of-shm" if is_stuck else outcome,
+        room=count["size_bytes"],
+        peak=count["peak_bytes"],
+        asked=count["refused_bytes"],
+        ram_peak=count["ram_peak_bytes"],
+        ram_limit=count["ram_limit_bytes"] or None,
         seconds=report["seconds"],
         curve=tuple(map(int, report["curve"])),
+        doubts=tuple(doubts),
+        no_cap=report.get("no_cap", False),
+        on_cluster=True,
     )
     return ClusterRun(
-        name=report["run"],
-        started=report["started"],
-        evidence=evidence,
-        exit_status=report["exit_status"] and int(report["exit_status"]),
-        is_alive=is_alive,
-        stood_still=report["stood_still"],
-        ram_was_short=is_full(report["ram_bytes"], limit or 0),
+        report["run"],
+        report["started"],
+        evidence,
+        is_alive,
+        is_hung=is_stuck or report.get("ended_as_hung", False),
+        ram_was_short=is_full(count["ram_bytes"], count["ram_limit_bytes"]),
+        digest=report.get("digest"),
+        file=report.get("file"),
     )
 
 
@@ -134,7 +154,7 @@ def _checked(data: bytes) -> dict[str, Any]:
         raise BadReport("it is nested too deeply") from None
     if error:
         raise BadReport(f"its {error.path[0]} is not valid" if error.path else "it lacks a field")
-    return {name: report[name] for name in validator.schema["required"]}
+    return {name: report[name] for name in validator.schema["properties"] if name in report}
 
 
 @functools.cache

@@ -1,25 +1,32 @@
-import doctest
+import json
+from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from elyra_shm.advice import rule as advice_module
 from elyra_shm.advice.evidence import Evidence
 from elyra_shm.advice.plot import sparkline
-from elyra_shm.advice.rule import Advice, advise, ram_to_store, size_to_store
+from elyra_shm.advice.rule import Advice, NewValues, advise, idle_ram, new_values, room_of
+from elyra_shm.advice.store import store
+from elyra_shm.advice.words import advice_lines
+from elyra_shm.formats.nodes import steps_of
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import Size
-from elyra_shm.step import Step, read_given_size
 from elyra_shm.units import GB, GIB, MIB
+from tests.support.pipelines import node, pipeline, save, volume
+
+
+def step(size=None, default=None, **parameters):
+    return steps_of(pipeline(node("a", size, **parameters), default=default))[0]
+
+
+def site(**values):
+    return SharedMemory(**values)
 
 
 def run(outcome="ok", room=4096, peak=100, **more):
     return Evidence(outcome, room * MIB, peak * MIB, **more)
-
-
-def test_the_examples():
-    assert doctest.testmod(advice_module) == (0, 2)
 
 
 @given(st.integers(50 * MIB, 2**44))
@@ -69,41 +76,133 @@ def test_only_a_whole_run_is_more_than_a_lower_bound(newest):
     assert not advise([newest, run()]).at_least
 
 
-@pytest.mark.parametrize(
-    ("has", "advised", "at_least", "stored"),
-    [
-        (None, "160Mi", True, "160Mi"),
-        (None, "64Mi", False, None),
-        ("8Mi", "64Mi", False, "64Mi"),
-        ("2Gi", "160Mi", False, "160Mi"),
-        ("2Gi", "160Mi", True, None),
-        ("2Gi", "64Mi", False, None),
-        ("auto", "160Mi", False, "160Mi"),
-        ("auto", "160Mi", True, None),
-    ],
-)
-@pytest.mark.parametrize("place", ["own", "pipeline_default"])
-def test_what_to_store(has, advised, at_least, stored, place):
-    step = Step("a", **{place: read_given_size(has, "node")})
-    advice = Advice(Size(advised), at_least=at_least)
-    assert size_to_store(advice, step, SharedMemory()) == Size.parse(stored)
+RAN_OUT = run("out-of-shm", 128, 120)
 
 
 @pytest.mark.parametrize(
-    ("request_", "limit", "raised"),
+    ("has", "runs", "safer", "fitted"),
     [
-        (None, None, {"memory": 3}),
-        (1, None, {"memory": 3}),
-        (1, 2, {"memory": 3, "memory_limit": 3}),
-        (1, 8, {"memory": 3}),
-        (None, 2, {"memory_limit": 3}),
-        (None, 8, {}),
-        (4, 8, {}),
+        (None, [RAN_OUT], "auto", "auto"),
+        ("off", [RAN_OUT], "auto", "auto"),
+        ("4Gi", [RAN_OUT], "auto", "auto"),
+        ("auto", [RAN_OUT], None, None),
+        ("auto", [RAN_OUT, run()], None, "192Mi"),
+        ("192Mi", [RAN_OUT, run()], None, None),
+        (None, [run()], "160Mi", "160Mi"),
+        (None, [run(peak=10)], None, None),
+        ("8Mi", [run(peak=1)], "64Mi", "64Mi"),
+        ("4Gi", [run()], None, "160Mi"),
+        ("4Gi", [run(), run("failed")], None, None),
+        ("4Gi", [run("stopped")], None, None),
+        ("4Gi", [run(doubts=("A refusal.",))], None, None),
+        ("4Gi", [run(is_current=False)], None, None),
+        ("4Gi", [run(is_current=None)], None, None),
+        ("4Gi", [run(peak=300, is_current=False), run()], None, "512Mi"),
+        ("4Gi", [run(), run(peak=0, is_measured=False)], None, None),
+        ("128Mi", [run(is_current=False)], "160Mi", "160Mi"),
     ],
 )
-def test_ram_is_raised_and_never_lowered(request_, limit, raised):
-    step = Step("a", ram_request=request_ and request_ * GB, ram_limit=limit and limit * GB)
-    assert ram_to_store(Advice(ram=2 * GIB), step) == raised
+def test_the_size_to_store(has, runs, safer, fitted):
+    for each in (step(has), step(default=has)):
+        assert new_values(advise(runs), each, site()).size == safer
+        assert new_values(advise(runs), each, site(), fit=True).size == fitted
+
+
+def test_a_small_need_gets_no_size_of_its_own():
+    assert not new_values(advise([run(peak=1)]), step(default="auto"), site(), fit=True)
+
+
+@pytest.mark.parametrize(
+    ("has", "settings_", "words"),
+    [
+        (step("128Mi"), {}, "set its shared memory to auto. It needs at least 256Mi"),
+        (step("auto"), {}, "save and run again"),
+        (step("auto"), {"max_size": "128Mi"}, "site's maximum of 128Mi is reached"),
+        (step(mounted_volumes=volume()), {}, "remove its data volume"),
+        (step("128Mi"), {"enabled": False}, "ask your admin"),
+    ],
+)
+def test_the_words_after_a_shortage(has, settings_, words):
+    [line] = advice_lines(advice := advise([RAN_OUT]), has, site(**settings_))
+    assert words in line
+    assert bool(new_values(advice, has, site(**settings_))) == words.startswith("set its")
+
+
+@pytest.mark.parametrize(
+    ("needs", "request_", "limit", "raised"),
+    [
+        (2.01, None, None, NewValues(memory=3)),
+        (0.2, None, None, NewValues()),
+        (2.01, 1, None, NewValues(memory=3)),
+        (2.01, 1, 2, NewValues(memory=3, memory_limit=3)),
+        (2.01, 1, 8, NewValues(memory=3)),
+        (2.01, None, 2, NewValues(memory_limit=3)),
+        (2.01, None, 8, NewValues()),
+        (2.01, 16, 32, NewValues()),
+    ],
+)
+def test_ram_is_raised_to_what_is_shown(needs, request_, limit, raised):
+    advice, has = Advice(ram=int(needs * GB)), step(memory=request_, memory_limit=limit)
+    assert new_values(advice, has, site()) == raised
+    assert [line[-8:] for line in advice_lines(advice, has, site())] == ["to 3 GB."] * bool(raised)
+
+
+PASSED = run(ram_peak=762 * MIB, on_cluster=True)
+
+
+@pytest.mark.parametrize(
+    ("runs", "request_", "idle", "fitted"),
+    [
+        ([PASSED] * 3, 16, 14, 2),
+        ([PASSED] * 2, 16, 14, None),
+        ([replace(PASSED, on_cluster=False)] * 3, 16, 14, None),
+        ([replace(PASSED, is_current=False), PASSED, PASSED], 16, 14, None),
+        ([*[PASSED] * 3, replace(PASSED, outcome="failed")], 16, 0, None),
+        ([PASSED] * 3, 2, 0, None),
+    ],
+)
+def test_an_idle_request_is_told_and_lowered_after_three_passes(runs, request_, idle, fitted):
+    has = step("160Mi", memory=request_, memory_limit=32)
+    assert idle_ram(advise(runs), has) == idle * GB
+    assert new_values(advise(runs), has, site(), fit=True) == NewValues(memory=fitted)
+    assert not new_values(advise(runs), has, site())
+
+
+AMOUNTS = st.sampled_from([0, 10, 64, 100, 128, 900, 2048, 30_000]).map(lambda n: n * MIB)
+RUNS = st.builds(
+    Evidence,
+    st.sampled_from(["ok", "ok", "stopped", "out-of-shm", "out-of-ram", "failed", "lost"]),
+    **dict.fromkeys(("room", "peak", "asked", "ram_peak"), AMOUNTS),
+    ram_limit=st.none() | AMOUNTS,
+    **dict.fromkeys(("no_cap", "on_cluster", "is_measured", "is_current"), st.booleans()),
+)
+SIZES = st.sampled_from([None, "off", "auto", "8Mi", "128Mi", "1G", "4Gi"])
+GIGABYTES = st.sampled_from([None, 1, 2, 16])
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(RUNS, max_size=5), SIZES, SIZES, GIGABYTES, GIGABYTES, st.sampled_from([None, "4Gi"])
+)
+def test_write_never_takes_away_and_a_second_one_changes_nothing(
+    tmp_path_factory, runs, size, default, request_, limit, maximum
+):
+    document = pipeline(node("a", size, memory=request_, memory_limit=limit), default=default)
+    path = save(tmp_path_factory.getbasetemp() / "law.pipeline", document)
+    settings_ = site(max_size=maximum)
+
+    def has():
+        [now] = steps_of(json.loads(path.read_text()))
+        reserved = now.ram_request or now.ram_limit or 0
+        return room_of(now, settings_), reserved, now.ram_limit or float("inf")
+
+    def write():
+        store(path, {"id-a": advise(runs)}, settings_, write=True, ram=True, fit=False)
+        return path.read_text()
+
+    before, written = has(), write()
+    assert all(new >= old for new, old in zip(has(), before, strict=True))
+    assert write() == written
 
 
 def test_a_sparkline_keeps_a_short_peak():

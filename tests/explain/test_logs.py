@@ -17,6 +17,7 @@ from tests.support.log_lines import CERTAIN, ENOSPC, HARMLESS, KILLED, LIKELY, L
 TORCH, VLLM, NCCL, RAY = (CERTAIN[k][0] for k in ("pytorch", "vllm", "nccl 2.18", "ray on disk"))
 BUS = "RuntimeError: DataLoader worker (pid 9) is killed by signal: Bus error."
 GPU = "torch.OutOfMemoryError: CUDA out of memory."
+SHORT_WRITE = "OSError: 52428800 requested and 8388592 written"
 NEARLY_FULL = "elyra-shm: /dev/shm is nearly full: 120 MiB of 128 MiB."
 PASSED = "elyra-shm: ok: /dev/shm peaked at 120 MiB of 128 MiB, RAM at 410 MiB."
 ELYRA = """\
@@ -65,9 +66,12 @@ def test_each_programs_shortage_is_found_above_elyras_last_line(explain, program
         ([line for line in HARMLESS if "Error:" not in line], "unknown", False),
         ([], "unknown", False),
         (["KeyError: 'label'"], "other", False),
-        (["RuntimeError: DataLoader worker (pid(s) 9) exited unexpectedly"], "unknown", False),
+        (["RuntimeError: DataLoader worker (pid(s) 9) exited unexpectedly"], "out-of-ram", False),
         (["DistBackendError: NCCL error in: x.cpp:1, unhandled system error"], "unknown", False),
         ([BUS, "Sending process 7 closing signal SIGKILL"], "out-of-shm", False),
+        ([BUS, "DeadKernelError: Kernel died"], "out-of-shm", False),
+        (["  np.save('/dev/shm/a', a)", SHORT_WRITE], "out-of-shm", False),
+        (["  np.save('/data/a', a)", SHORT_WRITE], "other", False),
         ([GPU, BUS], "out-of-shm", False),
         ([GPU, "Killed"], "other", True),
         ([f"OSError: {ENOSPC}: '/data/x'", f"OSError: {ENOSPC}"], "other", True),
@@ -91,15 +95,20 @@ def test_the_verdict(explain, lines, cause, certain):
     ("line", "words"),
     [
         (TORCH, "elyra-shm set PIPELINE auto --node fit.py"),
-        (NCCL, "elyra-shm set PIPELINE auto --node fit.py"),  # one allocation is not the need
-        (VLLM, "elyra-shm set PIPELINE 256Mi --node fit.py"),
+        (NCCL, "elyra-shm set PIPELINE auto --node fit.py"),
+        (VLLM, "elyra-shm set PIPELINE auto --node fit.py"),
         (CERTAIN["watcher"][0], "elyra-shm set PIPELINE auto --node fit.py"),
-        (CERTAIN["watcher"][0], "The watcher advised 256 MiB or more"),
-        (BUS, "To find out"),
+        (CERTAIN["watcher 0.2"][0], "elyra-shm set PIPELINE auto --node fit.py"),
+        (BUS, "Probably /dev/shm was too small"),
+        ("DeadKernelError: Kernel died", "Either /dev/shm was full or RAM ran out"),
+        ("The node was low on resource: memory.", "Raise the step's RAM request"),
+        # At 89% of its limit, as the watchers of 0.2 and of today say it.
+        (f"{PASSED[:-8]}849 MiB of 954 MiB.", "raise its RAM limit to 2 GB"),
+        (f"{PASSED[:-8]}0.89 GB of 1 GB.", "raise its RAM limit to 2 GB"),
         (BUS, f"line 3: {BUS}"),
         ("elyra-shm: RAM is nearly used up: 9 GiB", "Probably the step ran out of RAM"),
         ("Killed", "kubectl describe pod"),
-        ("Reason: OOMKilled", "Raise the step's RAM limit"),
+        ("Reason: OOMKilled", "give it more RAM"),
         (f"{TORCH}\n{GPU}", "also shows that the GPU ran out of memory (line 4)"),
         ("KeyError: 'label'", "line 3: KeyError: 'label'"),
         ("RuntimeError: NCCL Error 2: unhandled system error", "NCCL_DEBUG=WARN"),
@@ -121,6 +130,9 @@ def test_a_whole_need_beats_a_larger_allocation(explain):
         f"one\r\n{VLLM}\r\n".encode("utf-16"),
         b"\0\0\xff\xfe\n" + VLLM.encode(),
         "one\n" + VLLM.replace(" ", "\N{NO-BREAK SPACE}"),
+        f"one\n[pod/fit-1/main] 2026-03-01T10:00:00.5Z {VLLM}",
+        f"one\n2026-03-01T10:00:00.5Z stderr F {VLLM}",
+        "one\n" + json.dumps({"log": f"{VLLM}\n", "stream": "stderr"}).replace("/", "\\u002f"),
         f"one\n 1%|#\r 2%|##\r{VLLM}\r 3%|###",
         "one\n\x1b[1;31m" + VLLM.replace("160", "\x1b[0m160"),
     ],
@@ -170,6 +182,14 @@ def test_refusals(log, tmp_path):
     assert "absent.log: cannot read it" in cli.refusal("explain", tmp_path / "absent.log")
     assert "Is a directory" in cli.refusal("explain", tmp_path)
     assert "step.log: it is an archive" in cli.refusal("explain", log(gzip.compress(b"x")))
+    assert "it is a binary file" in cli.refusal("explain", log(b"\x7fELF\0\0 error: usage"))
+
+
+@pytest.mark.parametrize("line", ["Killed", "DeadKernelError: Kernel died", "MemoryError"])
+def test_a_guess_does_not_rule_out_shared_memory(log, line):
+    assert "To rule out /dev/shm, set the step's shared memory to auto" in cli.ok(
+        "explain", log(line)
+    )
 
 
 @pytest.mark.parametrize("piece", [b"x" * 999 + b"\n", b"x" * 1000, b"x" * 999 + b"\r"])

@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from tests.support.pipelines import limits, node, pipeline
-from tests.support.reports import container_of, run_step, stored_reports
+from tests.support.reports import container_of, digest, run_step, stored_reports
 from tests.support.workbench import STOCK
 
 # A host whose script ends with one more command.
@@ -85,3 +85,18 @@ def test_the_exported_command_runs_the_job_and_stores_its_report(lab, s3, tmp_pa
     assert "elyra-shm: ok: " in result.stdout
     [report] = stored_reports(s3, f"team/x/elyra-shm/{name}/id-a/")
     assert report["outcome"] == "ok"
+    assert (report["file"], report["digest"]) == ("echo.py", digest(document, lab.root))
+
+
+def test_the_command_line_gives_a_node_in_a_supernode_the_same_digest(workbench, s3, tmp_path):
+    (workbench.root / "sub").mkdir()
+    for name in ("fit.py", "util.py"):
+        (workbench.root / "sub" / name).write_text("pass")
+    own = [{"env_var": "A", "value": "own"}, {"env_var": "B", "value": ""}]
+    inner = node("in", "auto", filename="sub/fit.py", dependencies=["*.py"], env_vars=own)
+    shared = [{"env_var": name, "value": "shared"} for name in "ABC"]
+    document = pipeline(node("top"), inner=[inner], env_vars=shared)
+    _, exported = workbench.cli_export(document)
+    run_step(exported, "in", tmp_path / "step", workbench.python)
+    report = stored_reports(s3, "elyra-shm/test/id-in/")[0]
+    assert (report["digest"], report["no_cap"]) == (digest(document, workbench.root, 1), True)

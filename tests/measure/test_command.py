@@ -21,7 +21,7 @@ def test_peak_advice_and_verification(script):
 def test_in_words_and_as_a_plot(script, tmp_path):
     job = script(holding(100), "a<b.py")
     output = cli.ok("measure", "--plot", tmp_path / "use.svg", "--", sys.executable, job)
-    for words in ("█", "Peak: 100 MiB", "Advice: 160Mi", "RAM request and limit"):
+    for words in ("█", "Peak: 100 MiB", "shared memory to 160Mi", "should be at least 1 GB"):
         assert words in output
     labels = "".join(ElementTree.parse(tmp_path / "use.svg").getroot().itertext())
     for label in ("advice: 160 MiB", "64 MiB", "a<b.py"):
@@ -70,7 +70,7 @@ def test_without_namespaces_a_small_room_is_warned_of_and_a_full_one_is_no_answe
     job = script("open('/dev/shm/a', 'wb').write(bytes(100 << 20))")
     result = measure(job, prefix=on_a_workbench())
     assert result.stderr.index("too small to measure") < result.stderr.index("Running")
-    assert "elyra-shm usage" in result.stderr
+    assert "size to auto" in result.stderr
     assert "Peak: at least 64 MiB" in result.stdout
     found = report(job, prefix=on_a_workbench())
     assert found["at_least"]
@@ -112,7 +112,7 @@ def test_off_linux(monkeypatch):
         (["exported.yaml"], "give one .pipeline"),
         (["--write", "true"], "need a .pipeline"),
         (["--param", "A=1", "true"], "need a .pipeline"),
-        (["--ram", "a.pipeline"], "--ram needs --write"),
+        (["--fit", "true"], "need a .pipeline"),
     ],
     ids=lambda value: str(value)[:30],
 )

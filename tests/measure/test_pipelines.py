@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support import cli
-from tests.support.jobs import MIB, holding, loader, measure, report
+from tests.support.jobs import MIB, holding, loader, measure, on_a_workbench, report
 from tests.support.pipelines import node, pipeline, save, volume
 
 FILLS = "import os\nopen('/dev/shm/a', 'wb').write(bytes(int(os.environ.get('MIB', 100)) << 20))"
@@ -72,7 +72,7 @@ def test_a_node_gets_its_parameters_as_on_the_cluster(script, path):
 def test_what_could_not_be_supplied_is_named_and_no_size_is_lowered(script, path, needs, named):
     script(FILLS)
     save(path, with_parameters(pipeline(node("a", "2Gi", **needs), node("b", "2Gi")), EMPTY=""))
-    assert named in cli.ok("measure", path, "--write")
+    assert named in cli.ok("measure", path, "--write", "--fit")
     assert cli.quantities(path) == {"a": "2Gi", "b": "160Mi"}
 
 
@@ -82,10 +82,25 @@ def test_for_goes_on_to_the_next_node_and_only_raises(script, path):
     script(FILLS, "quick.py")
     nodes = [node("idle", filename="idle.py"), node("a", "2Gi"), node("b", "65Mi")]
     nodes.append(node("c", "2Gi", filename="quick.py"))  # it may have had half of its input
-    jobs = report(save(path, pipeline(*nodes)), "--for", 1.5, "--write")["jobs"]
+    jobs = report(save(path, pipeline(*nodes)), "--for", 1.5, "--write", "--fit")["jobs"]
     assert [job["outcome"] for job in jobs[:3]] == ["stopped"] * 3
     assert "the finished output of 'idle'" in jobs[3]["doubts"][-1]
     assert cli.quantities(path) == {"idle": None, "a": "2Gi", "b": "112Mi", "c": "2Gi"}
+
+
+def test_only_fit_lowers_and_only_on_the_pipelines_own_parameters(script, path):
+    script(FILLS)
+    save(path, with_parameters(pipeline(node("a", "auto", pipeline_parameters=["MIB"])), MIB=100))
+    cli.ok("measure", path, "--write")
+    cli.ok("measure", path, "--write", "--fit", "--param", "MIB=50")
+    assert "a: auto -> 160 MiB" in cli.ok("measure", path, "--fit")
+    assert cli.quantities(path) == {"a": "auto"}
+
+
+def test_a_shortage_is_answered_with_auto(script, path):
+    script(FILLS)
+    measure(save(path, pipeline(node("a"))), "--write", prefix=on_a_workbench())
+    assert cli.quantities(path) == {"a": "auto"}
 
 
 def test_a_size_below_the_default_is_raised(script, path):
@@ -104,7 +119,7 @@ def test_ram_that_is_too_low_is_told_and_raised_on_request(script, path):
     save(path, pipeline(node("a", memory=1, memory_limit=8), node("b", filename="gone.py")))
     output = cli.ok("measure", path, "--node", "a", "--write")
     assert "a: not set -> 1.25 GiB" in output
-    assert "RAM request of 1 GB is too low" in output
+    assert "raise its RAM request to 2 GB" in output
     assert '"memory": 1,' in path.read_text()
     assert "RAM request 1 GB -> 2 GB" in cli.ok("measure", path, "--node", "a", "--write", "--ram")
     assert '"memory": 2,' in path.read_text()
@@ -130,8 +145,8 @@ def test_write_refuses_before_the_run_if_it_could_save_nothing(script, path):
 
 def test_write_saves_each_node_that_it_can_and_the_plot(script, path, monkeypatch):
     script(FILLS)
-    monkeypatch.setenv("ELYRA_SHM_MAX", "200Mi")
-    save(path, pipeline(node("big", env_vars=variables(MIB="200")), node("small")))
+    save(path, pipeline(node("big", memory=1, env_vars=variables(MIB="700")), node("small")))
+    monkeypatch.setenv("ELYRA_SHM_STRICT", "true")
     output = cli.refusal("measure", path, "--write", "--plot", path.with_name("use.svg"))
     assert "Not saved: 'big'" in output
     assert cli.quantities(path) == {"big": None, "small": "160Mi"}

@@ -10,7 +10,7 @@ ROOM = "import os, shutil, sys, time\nroom = shutil.disk_usage('/dev/shm').free 
 SWALLOWS_A_REFUSAL = f"""{ROOM}
 try:
     if room < 200:
-        file = os.open("/dev/shm/big", os.O_CREAT | os.O_RDWR)
+        file = os.open("/dev/shm/torch_1", os.O_CREAT | os.O_RDWR)
         os.ftruncate(file, 200 << 20)  # as PyTorch does
         os.posix_fallocate(file, 0, 200 << 20)
 except OSError:
@@ -126,6 +126,6 @@ def test_a_notebook_s_failed_commands_are_named_and_nothing_is_claimed(script):
     output = cli.refusal("measure", script(notebook(*cells), "job.ipynb"), "--verify")
     assert "`!exit 3` failed with exit status 3" in output
     assert "`!echo a; exit 4` failed with exit status 4" in output
-    assert "Advice: at least 64Mi" in output
+    assert "It needs at least 64Mi" in output
     assert "Verified" not in output
     assert "No size is needed" not in output

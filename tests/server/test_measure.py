@@ -110,8 +110,26 @@ def test_a_result_stays_until_the_file_or_a_variable_changes(lab):
     assert shown(lab, script.name)["id"] == key
     assert shown(lab, "another.py") is None
     assert shown(lab, script.name, env_vars=[{"env_var": "BATCH", "value": "256"}]) is None
+    copy = body(script.name) | {"path": "copy.pipeline"}
+    assert (
+        not lab.request("POST", "elyra-shm/check", json=copy).json()["steps"][0].get("measurement")
+    )
     script.write_text("print()")
     assert shown(lab, script.name) is None
+
+
+@pytest.mark.usefixtures("linux")
+def test_cancel_leaves_the_earlier_result(lab):
+    (lab.root / "second.py").write_text(
+        "import os, time; os.mkdir('once') if not os.path.exists('once') else time.sleep(300)"
+    )
+    first = ended(lab, start(lab, "second.py").json()["id"])
+    second = start(lab, "second.py").json()["id"]
+    assert shown(lab, "second.py")["id"] == second
+    lab.request("DELETE", f"elyra-shm/measurements/{second}")
+    ended(lab, second)
+    assert shown(lab, "second.py")["ended"] == first["ended"] is not None
+    assert shown(lab, "second.py")["id"] == first["id"]
 
 
 @pytest.mark.usefixtures("linux")

@@ -9,7 +9,7 @@ import requests
 
 from examples.sandbox import add_kfp_runtime
 from tests.support.pipelines import node, pipeline
-from tests.support.reports import CREDENTIALS, MIB, store_report
+from tests.support.reports import CREDENTIALS, MIB, digest, store_report
 
 DOCUMENT = pipeline(node("train", "2Gi", memory_limit=1), node("plain"))
 
@@ -29,12 +29,18 @@ def test_it_needs_a_login(lab):
 
 def test_it_gives_the_note_the_curve_and_what_apply_stores(lab, s3):
     stem = str(uuid.uuid4())
-    store_report(s3, stem, "id-train", size_bytes=2048 * MIB, ram_peak_bytes=900 * MIB)
+    (lab.root / "work").mkdir(exist_ok=True)
+    (lab.root / "work" / "job.py").write_text("pass")
+    current = digest(DOCUMENT, lab.root / "work")
+    store_report(
+        s3, stem, "id-train", digest=current, size_bytes=2048 * MIB, ram_peak_bytes=900 * MIB
+    )
     reply = ask(lab, f"work/{stem}.pipeline", runtime_config="kfp")
     train, plain = reply.json()["steps"]
     assert train["note"] == "Last run used 100 MiB of 2 GiB."
     assert max(train["runs"][0]["curve"]) == 100 * MIB
-    assert train["apply"] == {"size": "160Mi", "memory": None, "memory_limit": 2}
+    assert train["apply"] == {"size": None, "memory": None, "memory_limit": 2}
+    assert train["fit"] == {"size": "160Mi", "memory": None, "memory_limit": None}
     assert plain["note"] is None
     assert "not watched" in plain["lines"][0]
     for secret in CREDENTIALS.values():

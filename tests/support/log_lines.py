@@ -59,7 +59,8 @@ CERTAIN = {
     "a file": (f"OSError: [Errno 28] {ENOSPC}: '/dev/shm/cache'", None),
     "a tool": (f"dd: error writing '/dev/shm/fill': {ENOSPC}", None),
     "kubelet": ('Message: Usage of EmptyDir volume "elyra-shm" exceeds the limit "1G".', None),
-    "watcher": (
+    "watcher": ("elyra-shm: refused: any words", None),
+    "watcher 0.2": (
         "elyra-shm: /dev/shm refused an allocation of 74 MiB, with a peak of 74 MiB of 128 MiB. "
         "Raise the step's shared memory to 256Mi or more.",
         256 * MIB,
@@ -86,6 +87,10 @@ LIKELY = [
     "elyra-shm: the step has stood still for 30 s with /dev/shm nearly full: 120 MiB of 128 MiB. "
     "If it has hung, stop it, and raise its shared memory to 256Mi or more.",
     "elyra-shm: /dev/shm is nearly full: 120 MiB of 128 MiB.",
+    "elyra-shm: nearly-full: any words",
+    "elyra-shm: maybe-refused: any words",
+    "elyra-shm: idle: any words",
+    "Error: Page crashed!",
 ]
 KILLED = [
     "      Reason:       OOMKilled",
@@ -101,6 +106,8 @@ MAYBE_KILLED = [
     "      Exit Code:    137",
     "nbclient.exceptions.DeadKernelError: Kernel died",
     "MemoryError",
+    "RuntimeError: DataLoader worker (pid(s) 9) exited unexpectedly",
+    "elyra-shm: low-ram: any words",
     "elyra-shm: RAM is nearly used up: 950 MiB of 1 GiB, shared memory included.",
 ]
 LOOK_ALIKES = [
@@ -124,6 +131,11 @@ LOOK_ALIKES = [
     ('HINT:  You might need to increase "max_locks_per_transaction".', "lock table"),
     ("unable to mmap 280 bytes from file </torch_5_1>: Cannot allocate memory (12)", "map"),
     ("OSError: [Errno 28] inotify watch limit reached", "inotify"),
+    ('Container main exceeded its local ephemeral storage limit "1Gi".', "disk"),
+    ('pods "a-1" is forbidden: exceeded quota: q, requested: limits.memory=9G', "quota"),
+    ("Unschedulable: 0/4 nodes are available: 4 Insufficient memory.", "no node had room"),
+    ("Pod was rejected: The node had condition: [MemoryPressure].", "did not start"),
+    ("NCCL WARN socketPollConnect: Connect to 10.1.1.1<1> failed : No route to host", "network"),
 ]
 HARMLESS = [
     "NCCL INFO Channel 00 : 0[1000] -> 1[2000] via direct shared memory",
@@ -133,6 +145,10 @@ HARMLESS = [
     '"OOMKilled": false,',
     "      Exit Code:    1350",
     "except MemoryError as error:",
+    "GDBus error: name has no owner; D-Bus error; PCIe Bus Error: severity=Corrected",
+    "NCCL WARN socketPollConnect: Connect to 10.1.1.1<1> failed : Connection refused",
+    "7 unskilled  workers return with status 0",
+    "elyra-shm: failed: /dev/shm peaked at 1 MiB of 1 GiB, RAM at 0.4 GB. No space left on device?",
     "shm              64M     0   64M   0% /dev/shm",
     "elyra-shm: ok: /dev/shm peaked at 74 MiB of 128 MiB, RAM at 410 MiB.",
 ]

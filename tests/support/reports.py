@@ -13,6 +13,8 @@ from urllib.parse import urlparse
 import minio
 import yaml
 
+from elyra_shm.advice.identity import digest_in
+from elyra_shm.formats.nodes import nodes_of
 from elyra_shm.pod.reporter import report_key
 from elyra_shm.usage.reports import reports_folder
 from examples.sandbox import storage
@@ -67,6 +69,11 @@ def store_report(s3, pipeline_stem, node_id, *, prefix="", data=None, **fields):
     return key
 
 
+def digest(document, folder, index=0):
+    """For a report of a node as it is now: `store_report(..., digest=digest(document, folder))`."""
+    return digest_in(document, list(nodes_of(document))[index], folder)
+
+
 def stored_reports(s3, folder):
     """The reports under a folder, newest first, as they are stored."""
     s3_client = client(s3)
@@ -82,12 +89,12 @@ def container_of(exported, name):
     return spec["deploymentSpec"]["executors"][label]["container"]
 
 
-def run_step(exported, name, folder, python=sys.executable):
+def run_step(exported, name, folder, python=sys.executable, run_id=None):
     """Run a step of compiled KFP v2 YAML, as `run_command` does."""
-    return run_command(container_of(exported, name), folder, python)
+    return run_command(container_of(exported, name), folder, python, run_id=run_id)
 
 
-def run_command(container, folder, python=sys.executable, runtime="kfp"):
+def run_command(container, folder, python=sys.executable, runtime="kfp", run_id=None):
     """Run a container's command with no pod, and so in this machine's /dev/shm.
 
     The bootstrapper is Elyra's own. Two programs of the image are stand-ins: curl copies it from
@@ -102,7 +109,7 @@ def run_command(container, folder, python=sys.executable, runtime="kfp"):
     }.items():
         (programs / program).write_text(f"#!/bin/sh\n{script}\n")
         (programs / program).chmod(0o755)
-    run_id = str(uuid.uuid4())
+    run_id = run_id or str(uuid.uuid4())
     variables = {
         v["name"]: v["value"].replace("{{workflow.uid}}", run_id) for v in container["env"]
     }

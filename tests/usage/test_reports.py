@@ -12,7 +12,7 @@ from elyra_shm.settings import SharedMemory
 from elyra_shm.step import Step
 from elyra_shm.usage.history import History
 from elyra_shm.usage.reports import BadReport, read_report, reports_folder
-from elyra_shm.usage.summary import summary
+from elyra_shm.usage.summary import summary, to_json
 from tests.support.reports import MIB, report
 
 # As version 1 of the watcher stored it. Every later release must read it.
@@ -88,9 +88,9 @@ def test_any_report_is_refused_or_can_be_shown(changes, outcome):
         run = read_report(json.dumps(report(outcome=outcome) | changes).encode(), 0)
     except BadReport:
         return
-    history = History(Step("train"), is_custom=False, found=[run])
+    history = History(Step("train"), [run])
     assert "\n".join(summary(history, SharedMemory())).encode()
-    assert json.dumps(history.to_json(), allow_nan=False)
+    assert json.dumps(to_json(history), allow_nan=False)
     assert len(sparkline(run.evidence.curve, 16)) <= 16
     assert plot([("train", run.evidence, history.advice)]).startswith("<svg")
 
