@@ -123,7 +123,7 @@ def _unlimited(subject: str, step: Step) -> Iterator[Finding]:
 
 def _site_maximum(subject: str, mounted: Size, settings: SharedMemory) -> Iterator[Finding]:
     maximum = settings.max_size
-    if maximum and (mounted.bytes is None or mounted.bytes > maximum.bytes):
+    if maximum and (mounted.bytes is None or mounted.bytes > (maximum.bytes or 0)):
         yield Finding(
             "above-site-max",
             "error",

@@ -3,99 +3,90 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from jupyter_core.paths import jupyter_config_path
-from traitlets import Bool, HasTraits, TraitError, TraitType
 
 from elyra_shm.errors import UserError, quote
-from elyra_shm.size import InvalidSize, Size
+from elyra_shm.size import Size
 
 _FILE_STEM = "jupyter_elyra_shm_config"
-_SWITCH_WORDS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
-    ("false", "no", "off", "0"), False
-)
 
 
 class InvalidSetting(UserError):
     """A site setting that cannot be used."""
 
 
-class _SizeTrait(TraitType):  # type: ignore[type-arg]  # generic only from traitlets 5.10
-    default_value = None
-    allow_none = True
-
-    def validate(self, obj: object, value: object) -> Size | None:
-        return value if isinstance(value, Size) else Size.parse(value)
-
-
-class _Switch(Bool):  # type: ignore[type-arg]
-    def validate(self, obj: object, value: object) -> bool:
-        switch = _SWITCH_WORDS.get(str(value).strip().lower())
-        if switch is None:
-            raise TraitError(f"{quote(value)} is neither true nor false.")
-        return switch
-
-
-class _Watch(TraitType):  # type: ignore[type-arg]
-    def validate(self, obj: object, value: object) -> str:
-        word = str(value).strip().lower()
-        if word not in ("sized", "all", "off"):
-            raise TraitError(f"{quote(value)} is not one of sized, all and off.")
-        return word
-
-
-class _Seconds(TraitType):  # type: ignore[type-arg]
-    default_value = None
-    allow_none = True
-
-    def validate(self, obj: object, value: object) -> float | None:
-        typed = str(value).strip().lower().removesuffix("s").strip()
-        if typed in ("", "0", "off", "false"):
-            return None
-        if not re.fullmatch(r"[1-9][0-9]{0,8}(\.[0-9]+)?", typed):
-            raise TraitError(f"{quote(value)} is neither seconds, such as 600, nor off.")
-        return float(typed)
-
-
-class SharedMemory(HasTraits):
+@dataclass(frozen=True)
+class SharedMemory:
     """What an admin decides for every pipeline of a site."""
 
-    default_size = _SizeTrait(
-        help="The size of nodes that have none of their own and no pipeline default."
-    ).tag(config=True, env="ELYRA_SHM_DEFAULT")
-    max_size = _SizeTrait(help="The largest size allowed; auto becomes this size.").tag(
-        config=True, env="ELYRA_SHM_MAX"
-    )
-    strict = _Switch(False, help="Treat warnings as errors.").tag(
-        config=True, env="ELYRA_SHM_STRICT"
-    )
-    enabled = _Switch(True, help="False emits no mounts, for clusters that inject their own.").tag(
-        config=True, env="ELYRA_SHM_ENABLED"
-    )
-    watch = _Watch("sized", help="Which steps report what they used: sized, all or off.").tag(
-        config=True, env="ELYRA_SHM_WATCH"
-    )
-    stop_hung_after = _Seconds(
-        help="End a watched step that is idle for this many seconds after it ran out."
-    ).tag(config=True, env="ELYRA_SHM_STOP_HUNG_AFTER")
+    #: The size of nodes that have none of their own and no pipeline default.
+    default_size: Size | None = None
+    #: The largest size allowed; auto becomes this size.
+    max_size: Size | None = None
+    #: Treat warnings as errors.
+    strict: bool = False
+    #: False emits no mounts, for clusters that inject their own.
+    enabled: bool = True
+    #: Which steps report what they used: sized, all or off.
+    watch: str = "sized"
+    #: End a watched step that is idle for this many seconds after it ran out.
+    stop_hung_after: float | None = None
+
+
+def _size(value: object) -> Size | None:
+    return value if isinstance(value, Size) else Size.parse(value)
+
+
+def _switch(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise UserError(f"{quote(value)} is neither true nor false.")
+    return word in ("true", "yes", "on", "1")
+
+
+def _watch(value: object) -> str:
+    if (word := str(value).strip().lower()) not in ("sized", "all", "off"):
+        raise UserError(f"{quote(value)} is not one of sized, all and off.")
+    return word
+
+
+def _seconds(value: object) -> float | None:
+    typed = str(value).strip().lower().removesuffix("s").strip()
+    if value is None or typed in ("", "0", "off", "false"):
+        return None
+    if not re.fullmatch(r"[1-9][0-9]{0,8}(\.[0-9]+)?", typed):
+        raise UserError(f"{quote(value)} is neither seconds, such as 600, nor off.")
+    return float(typed)
+
+
+#: Each setting's environment variable, and the function that reads its value.
+_SETTINGS: dict[str, tuple[str, Callable[[object], Any]]] = {
+    "default_size": ("ELYRA_SHM_DEFAULT", _size),
+    "max_size": ("ELYRA_SHM_MAX", _size),
+    "strict": ("ELYRA_SHM_STRICT", _switch),
+    "enabled": ("ELYRA_SHM_ENABLED", _switch),
+    "watch": ("ELYRA_SHM_WATCH", _watch),
+    "stop_hung_after": ("ELYRA_SHM_STOP_HUNG_AFTER", _seconds),
+}
 
 
 def load_settings() -> SharedMemory:
     """Read the files on Jupyter's configuration path, then the environment."""
     settings = SharedMemory()
-    names = SharedMemory.class_trait_names(config=True)
     origins = {}
     for origin, name, value in (*_file_values(), *_environment_values()):
-        if name not in names:
+        if name not in _SETTINGS:
             raise InvalidSetting(
-                f"{origin}: there is no such setting. Use one of {', '.join(sorted(names))}."
+                f"{origin}: there is no such setting. Use one of {', '.join(sorted(_SETTINGS))}."
             )
         try:
-            setattr(settings, name, value)
-        except (InvalidSize, TraitError) as error:
+            settings = replace(settings, **{name: _SETTINGS[name][1](value)})
+        except UserError as error:
             raise InvalidSetting(f"{origin}: {error}") from None
         origins[name] = origin
     _check_maximum(settings, origins)
@@ -109,7 +100,7 @@ def _check_maximum(settings: SharedMemory, origins: dict[str, str]) -> None:
             f"{origins['max_size']}: the maximum must be an amount such as 16Gi, not {maximum}. "
             "Leave it empty for no maximum."
         )
-    if maximum and default and (default.bytes or 0) > maximum.bytes:
+    if maximum and default and (default.bytes or 0) > (maximum.bytes or 0):
         raise InvalidSetting(
             f"{origins['default_size']}: the default, {default}, is above the maximum, {maximum}, "
             f"set by {origins['max_size']}. Lower the default or raise the maximum."
@@ -117,8 +108,7 @@ def _check_maximum(settings: SharedMemory, origins: dict[str, str]) -> None:
 
 
 def _environment_values() -> Iterator[tuple[str, str, object]]:
-    for name, trait in SharedMemory.class_traits(config=True).items():
-        variable = trait.metadata["env"]
+    for name, (variable, _) in _SETTINGS.items():
         if (guess := f"ELYRA_SHM_{name.upper()}") != variable and guess in os.environ:
             raise InvalidSetting(f"{guess}: there is no such variable. Use {variable}.")
         if os.environ.get(variable, "").strip():

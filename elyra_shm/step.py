@@ -66,6 +66,8 @@ class Step:
     pipeline_default: GivenSize | None = None
     ram_request: int | None = None
     ram_limit: int | None = None
+    #: Those of "request" and "limit" that a parameter sets, so that they are not known yet.
+    run_time_ram: tuple[str, ...] = ()
     gpus: int = 0
     #: The mount path and name of each other volume.
     volumes: tuple[tuple[str, str], ...] = ()

@@ -167,12 +167,11 @@ def test_the_settings_variables(monkeypatch):
     assert {name: getattr(load_settings(), name) for name in SETTINGS} == SETTINGS
 
 
-def test_the_watchers_settings(site, monkeypatch):
+def test_the_watch_setting(site, monkeypatch):
     shutil.copy(RELEASED / "0.2.0" / "jupyter_elyra_shm_config.json", site)
-    assert (load_settings().watch, load_settings().stop_hung_after) == ("all", 600)
+    assert load_settings().watch == "all"
     monkeypatch.setenv("ELYRA_SHM_WATCH", "off")
-    monkeypatch.setenv("ELYRA_SHM_STOP_HUNG_AFTER", "90")
-    assert (load_settings().watch, load_settings().stop_hung_after) == ("off", 90)
+    assert load_settings().watch == "off"
 
 
 def test_finding_codes(tmp_path, monkeypatch):

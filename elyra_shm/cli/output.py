@@ -53,7 +53,13 @@ def _row(step: Step, findings: list[Finding], settings: SharedMemory) -> tuple[s
         step.name,
         outcome(step, settings),
         SOURCE_NAMES[resolution.given.source].removeprefix("the ") if resolution.given else "-",
-        format_exact_unit(step.ram_request) if step.ram_request else "-",
-        format_exact_unit(step.ram_limit) if step.ram_limit else "-",
+        _ram(step, "request", step.ram_request),
+        _ram(step, "limit", step.ram_limit),
         ", ".join(finding.code for finding in findings) or "-",
     )
+
+
+def _ram(step: Step, kind: str, count: int | None) -> str:
+    if kind in step.run_time_ram:
+        return "at run time"
+    return format_exact_unit(count) if count else "-"

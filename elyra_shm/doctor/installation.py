@@ -124,7 +124,7 @@ def _settings() -> Check:
         settings = load_settings()
     except InvalidSetting as error:
         return Check("settings", "error", str(error))
-    values = {name: getattr(settings, name) for name in settings.trait_names(config=True)}
-    found = ", ".join(f"{name}: {'not set' if v is None else v}" for name, v in values.items())
+    values = sorted(vars(settings).items())
+    found = ", ".join(f"{name}: {'not set' if v is None else v}" for name, v in values)
     fix = "No mounts are emitted. Set enabled to true, unless the cluster injects its own."
     return _verdict("settings", found, None if settings.enabled else f"{found}. {fix}")

@@ -75,6 +75,16 @@ def memory_amount(quantity: object) -> int | None:
     return math.ceil(amount) if amount else None
 
 
+def with_ram(step: Step, **quantities: object) -> Step:
+    """Return the step with a container's `request` and `limit`, where it has them."""
+    return replace(
+        step,
+        ram_request=memory_amount(quantities["request"]) or step.ram_request,
+        ram_limit=memory_amount(quantities["limit"]) or step.ram_limit,
+        run_time_ram=tuple(kind for kind, each in quantities.items() if "{{" in str(each)),
+    )
+
+
 def store(parent: Json, key: str, value: list[Json] | Json) -> None:
     """Set a key, or remove it rather than leave it empty."""
     if value:

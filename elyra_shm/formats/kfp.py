@@ -13,10 +13,10 @@ from elyra_shm.formats.compiled import (
     CompiledPipeline,
     CompiledStep,
     command_of,
-    memory_amount,
     share_shm,
     store,
     unshare_shm,
+    with_ram,
 )
 from elyra_shm.formats.shapes import Json, dig, mapping, records, scaled, text
 from elyra_shm.formats.yaml_edit import unshared
@@ -143,23 +143,20 @@ def read_step(name: str, task_id: str, container: Json, kubernetes: Json) -> Com
     for kind in _DATA_VOLUMES[1:]:
         volumes += [(text(each, "mountPath"), kind) for each in records(kubernetes, kind)]
     volumes += [(text(d, "mountPath"), text(d, "volumeName")) for d in empty_dirs if not _at_shm(d)]
-
-    def memory(kind: str) -> int | None:  # newer SDKs write a quantity, older ones GB
-        return memory_amount(resources.get(f"resourceMemory{kind}")) or scaled(
-            resources.get(f"memory{kind}"), GB
-        )
-
     step = Step(
         name=name,
         id=task_id,
         filename=text(kubernetes, "podMetadata", "annotations", FILE_ANNOTATION),
-        ram_request=memory("Request"),
-        ram_limit=memory("Limit"),
+        ram_request=scaled(resources.get("memoryRequest"), GB),
+        ram_limit=scaled(resources.get("memoryLimit"), GB),
         gpus=scaled(accelerator.get("resourceCount") or accelerator.get("count")) or 0,
         volumes=tuple(volumes),
         command=command_of(container),
         ignored_size=_UNREAD_FIELD if kubernetes.get("enabledSharedMemory") else None,
     )
+    # Older SDKs write those numbers of GB, and newer ones these quantities.
+    request, limit = resources.get("resourceMemoryRequest"), resources.get("resourceMemoryLimit")
+    step = with_ram(step, request=request, limit=limit)
     return CompiledStep(step, [each for each in empty_dirs if _at_shm(each)])
 
 

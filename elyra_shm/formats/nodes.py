@@ -1,5 +1,7 @@
 """Elyra's nodes as steps, whether they come from a file, the editor or Elyra's parser."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -21,15 +23,26 @@ _OPERATOR_DOUBT = (
     "this node is an Airflow operator, so only the Kubernetes executor's worker pod gets it, "
     "and no pod that the operator starts."
 )
+_ON_A_SUPERNODE = (
+    "The shared memory size on the supernode {} is not applied, as Elyra passes nothing from a "
+    "supernode to its nodes. Set it on the nodes that need it, and remove it from the supernode."
+)
 
 
 @dataclass(frozen=True)
 class Node:
-    """An execution node, and the path to it in its document."""
+    """A node, and the path to it in its document."""
 
     data: Json
     path: tuple[str | int, ...] = ()
     in_supernode: bool = False
+    #: Those that it is in, innermost first.
+    supernodes: tuple[Node, ...] = ()
+
+    @property
+    def supernode(self) -> str:
+        """The name of the supernode that it is in, if any."""
+        return self.supernodes[0].name if self.supernodes else ""
 
     @property
     def id(self) -> str:
@@ -79,12 +92,31 @@ def has_pipelines(document: object) -> bool:
 
 
 def nodes_of(document: Json) -> Iterator[Node]:
+    """Yield the nodes that run something, those in supernodes too."""
+    nodes = list(_all_nodes(document))
+    around = {
+        inside: (flow, node)
+        for flow, node in nodes
+        if (inside := text(node.data, "subflow_ref", "pipeline_id_ref"))
+    }
+    for flow, node in nodes:
+        supernodes: list[Node] = []
+        while flow in around and len(supernodes) < MAX_DEPTH:  # a damaged file may nest in a circle
+            flow, supernode = around[flow]
+            supernodes.append(supernode)
+        if node.data.get("type") == "execution_node":
+            yield replace(node, supernodes=tuple(supernodes))
+
+
+def _all_nodes(document: Json) -> Iterator[tuple[str, Node]]:
+    """Yield each node of any type, after the id of the flow that lists it."""
     primary = primary_index(document)
-    for index, pipeline in enumerate(document["pipelines"]):
-        nodes = dig(pipeline, "nodes")
+    for index, flow in enumerate(document["pipelines"]):
+        nodes = dig(flow, "nodes")
         for position, data in enumerate(nodes if isinstance(nodes, list) else []):
-            if dig(data, "type") == "execution_node":
-                yield Node(data, ("pipelines", index, "nodes", position), index != primary)
+            if isinstance(data, dict):
+                path = ("pipelines", index, "nodes", position)
+                yield text(flow, "id"), Node(data, path, index != primary)
 
 
 def runtime_of(document: Json) -> str | None:
@@ -98,14 +130,7 @@ def runtime_of(document: Json) -> str | None:
 def steps_of(document: Json, runtime: str | None = None, problem: str | None = None) -> list[Step]:
     """Return a step for each node. `problem` says why the runtime cannot get a mount here."""
     defaults, runtime = defaults_of(document), runtime or runtime_of(document)
-    ignored = _sizes_on_supernodes(document)
-    return [
-        replace(
-            step_of(node, defaults, runtime, problem),
-            ignored_size=ignored.get(text(document["pipelines"][node.path[1]], "id")),
-        )
-        for node in nodes_of(document)
-    ]
+    return [step_of(node, defaults, runtime, problem) for node in nodes_of(document)]
 
 
 def step_of(node: Node, defaults: Json, runtime: str | None, problem: str | None) -> Step:
@@ -117,6 +142,7 @@ def step_of(node: Node, defaults: Json, runtime: str | None, problem: str | None
     # Elyra drops the data volumes of nodes in a supernode, so they cannot conflict.
     volumes = {} if node.in_supernode else _volumes(defaults) | _volumes(parameters)
     doubt = _OPERATOR_DOUBT if runtime == "airflow" and not node.is_generic else None
+    sized = [each for each in node.supernodes if read_given_size(each.parameters.get(KEY), "node")]
     return Step(
         name=node.name,
         id=node.id,
@@ -129,6 +155,7 @@ def step_of(node: Node, defaults: Json, runtime: str | None, problem: str | None
         gpus=scaled(resources.get("gpu")) or 0,
         volumes=tuple(volumes.items()),
         destination=Destination("cluster", _LOCAL_DOUBT if runtime == "local" else doubt, problem),
+        ignored_size=_ON_A_SUPERNODE.format(quote(sized[0].name)) if sized else None,
     )
 
 
@@ -140,10 +167,10 @@ def is_component_input(stored: object) -> bool:
 def parents_of(document: Json) -> dict[str, list[str]]:
     """Return, by node id, the ids of the nodes that link to it."""
     parents: dict[str, list[str]] = {}
-    for node in (each for pipeline in document["pipelines"] for each in records(pipeline, "nodes")):
-        for port in records(node, "inputs"):
+    for _, node in _all_nodes(document):
+        for port in records(node.data, "inputs"):
             # A supernode's ports are named for the nodes inside: ID_inPort and ID_outPort.
-            child = text(port, "id").rpartition("_inPort")[0] or text(node, "id")
+            child = text(port, "id").rpartition("_inPort")[0] or node.id
             parents.setdefault(child, []).extend(
                 text(link, "port_id_ref").rpartition("_outPort")[0] or text(link, "node_id_ref")
                 for link in records(port, "links")
@@ -156,31 +183,6 @@ def stored_pairs(stored: object, key: str, value: str) -> dict[str, str]:
     pairs = [item.partition("=")[::2] for item in texts(stored)]
     pairs += [(text(item, key), text(item, value)) for item in records(stored)]
     return {left.strip(): right.strip() for left, right in pairs}
-
-
-def _sizes_on_supernodes(document: Json) -> dict[str, str]:
-    """Return, by the id of a supernode's inside, a message if it or one around it has a size."""
-    supernodes = {
-        text(data, "subflow_ref", "pipeline_id_ref"): (Node(data), text(pipeline, "id"))
-        for pipeline in document["pipelines"]
-        for data in records(pipeline, "nodes")
-        if data.get("type") == "super_node"
-    }
-    messages = {}
-    for inside in supernodes.keys() - {""}:
-        around = inside
-        for _ in range(MAX_DEPTH):  # a damaged file may nest in a circle
-            if around not in supernodes:
-                break
-            supernode, around = supernodes[around]
-            if read_given_size(supernode.parameters.get(KEY), "node"):
-                messages[inside] = (
-                    f"The shared memory size on the supernode {quote(supernode.name)} is not "
-                    "applied, as Elyra passes nothing from a supernode to its nodes. Set it on "
-                    "the nodes that need it, and remove it from the supernode."
-                )
-                break
-    return messages
 
 
 def _volumes(parameters: Json) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from elyra_shm.errors import BadContent, quote
 from elyra_shm.findings import check_new_size
@@ -61,7 +62,10 @@ class ElyraPipeline:
             fix = "Upgrade elyra-shm." if self._format > _FORMATS[-1] else _MIGRATE
             raise BadContent(f"its format is {quote(stored_format)}, and we read 3 to 8. {fix}")
         self._nodes = list(nodes_of(document))
-        self.steps = steps_of(document)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return steps_of(self.document)
 
     def with_sizes(
         self, sizes: dict[int, str] | str, settings: SharedMemory

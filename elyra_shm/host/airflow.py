@@ -5,8 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from elyra_shm.host.export import Export, current_export, exporting
-from elyra_shm.host.operations import drop_stored_sizes
+from elyra_shm.host.export import Export, drop_stored_sizes, exporting
 from elyra_shm.host.watching import watch_airflow_tasks
 from elyra_shm.step import SHM_PATH, Mount
 from elyra_shm.syntax import parse_python
@@ -38,15 +37,15 @@ def tasks_with_mounts(
     processor: Any, stock: Stock, /, pipeline: Any, *args: Any, **kwargs: Any
 ) -> Any:
     """Return the tasks that Elyra hands its template, each with its mount and its watcher."""
-    drop_stored_sizes(pipeline)
-    tasks = stock(processor, pipeline, *args, **kwargs)
-    export = current_export.get()
+    with exporting(pipeline) as export:
+        drop_stored_sizes(pipeline)
+        tasks = stock(processor, pipeline, *args, **kwargs)
+        watch_airflow_tasks(tasks)
     for key, task in tasks.items():
-        if mount := export and export.mounts.get(key):
+        if mount := export.mounts.get(key):
             task["elyra_props"] = task["elyra_props"] | {_MOUNT: mount}
             if not task["is_generic_operator"]:
                 task["imports"].append("from kubernetes.client import models as k8s")
-    watch_airflow_tasks(tasks)
     return tasks
 
 

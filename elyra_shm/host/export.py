@@ -1,33 +1,64 @@
 """One export or submit in progress: its mounts, and the check that its output holds them."""
 
+import json
+import logging
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from elyra_shm.errors import UserError, quote
-from elyra_shm.host.operations import mounts_of, watched_of
+from elyra_shm.findings import check, errors_of
+from elyra_shm.formats.nodes import KEY, Node, is_component_input, step_of
 from elyra_shm.host.versions import current_host
-from elyra_shm.step import Mount
+from elyra_shm.settings import InvalidSetting, SharedMemory, load_settings
+from elyra_shm.step import Mount, resolve
+from elyra_shm.usage.delivery import is_watched, would_upload_watcher
 
-#: Set on Elyra's pipeline object once an output of it was seen to hold every mount.
-CHECKED = "elyra_shm_checked"
 
-
-@dataclass(frozen=True)
 class Export:
-    pipeline: Any
-    #: By operation id.
-    mounts: dict[str, Mount]
-    #: The ids of the operations that are to report what they use.
-    watched: list[str]
+    """A pipeline that Elyra has parsed, with a step and perhaps a mount by each operation's id."""
+
     #: A temporary folder that no other export shares.
     folder: Path
     #: Whether the output is code that people will read.
-    is_python: bool
+    is_python = False
+    #: Whether an output was seen to hold every mount.
+    is_checked = False
+
+    def __init__(self, pipeline: Any, problem: str | None = None) -> None:
+        """`problem` says why no mount can be made. Raises RuntimeError, which Elyra shows well."""
+        self.pipeline = pipeline
+        # Elyra has already given each operation the other defaults that it gets.
+        defaults = {KEY: as_stored(pipeline.pipeline_properties.get(KEY))}
+        self.steps = {
+            key: step_of(_node(operation), defaults, pipeline.runtime, problem)
+            for key, operation in pipeline.operations.items()
+        }
+        steps = self.steps.values()
+        try:
+            self.settings = load_settings()
+        except InvalidSetting as error:
+            if any(step.asks_for_size for step in steps):
+                raise RuntimeError(str(error)) from None
+            self.settings = SharedMemory()  # so it goes on as under stock Elyra
+        if errors := [line for s in steps for line in errors_of(s, check(s, self.settings))]:
+            raise RuntimeError("\n".join(errors))
+        mounts = {key: resolve(step, self.settings).mount for key, step in self.steps.items()}
+        self.mounts = {key: mount for key, mount in mounts.items() if mount}
+        self.watched = []
+        for key, operation in pipeline.operations.items():
+            if current_host().uses_kfp_v1 or not operation.is_generic:
+                continue
+            if not is_watched(mounts.get(key), self.settings):
+                continue
+            if would_upload_watcher(operation.outputs, key):
+                why = "%s will not report its use, as its output files would take in the watcher."
+                logging.getLogger("elyra_shm").warning(why, quote(operation.name))
+            else:
+                self.watched.append(key)
 
     @property
     def mounts_by_name(self) -> dict[str, Mount]:
@@ -36,23 +67,20 @@ class Export:
 
     def require_mounts(self, read_output: Callable[[], dict[str, Mount | None]]) -> None:
         """Raise RuntimeError unless the output, read as mounts by task name, has all of ours."""
-        if not self.mounts:
-            return
         try:
-            found = read_output()
+            found = read_output() if self.mounts else {}
         except UserError as error:
             raise RuntimeError(f"Shared memory cannot be checked in the output. {error}") from None
         # Elyra leaves nothing of a label such as "训练", and KFP then picks a name itself.
         names = {operation.name for operation in self.pipeline.operations.values()}
         sizes = {name if name in names else "": m.size for name, m in found.items() if m}
-        lost = [name for name, m in self.mounts_by_name.items() if sizes.get(name) != m.size]
-        if lost:
+        if lost := [name for name, m in self.mounts_by_name.items() if sizes.get(name) != m.size]:
             raise RuntimeError(
                 f"Nothing was written or submitted: what {current_host()} generated lacks the "
                 f"shared memory of {', '.join(map(quote, lost))}. Upgrade elyra-shm, or set "
                 "shared memory to off."
             )
-        setattr(self.pipeline, CHECKED, True)
+        self.is_checked = True
 
     @contextmanager
     def draft_of(self, path: str) -> Iterator[Path]:
@@ -65,16 +93,19 @@ class Export:
             raise RuntimeError(f"{path}: cannot write it: {error.strerror}.") from None
 
 
-#: What this thread is exporting. Elyra's inner methods are not handed the pipeline.
+#: What this thread is exporting. Elyra hands no pipeline to its compiler, formatter or archiver.
 current_export: ContextVar[Export | None] = ContextVar("current_export", default=None)
 
 
 @contextmanager
 def exporting(pipeline: Any, *, is_python: bool = False) -> Iterator[Export]:
-    """Start an export. Errors in the pipeline's sizes are raised now, before any upload."""
-    mounts = mounts_of(pipeline)
+    """Start an export, or join this thread's. Errors in sizes are raised before any upload."""
+    if (export := current_export.get()) and export.pipeline is pipeline:
+        yield export
+        return
+    export = pipeline.elyra_shm_export = Export(pipeline)
     with tempfile.TemporaryDirectory(prefix="elyra-shm-") as folder:
-        export = Export(pipeline, mounts, watched_of(pipeline, mounts), Path(folder), is_python)
+        export.folder, export.is_python = Path(folder), is_python
         token = current_export.set(export)
         try:
             yield export
@@ -82,7 +113,33 @@ def exporting(pipeline: Any, *, is_python: bool = False) -> Iterator[Export]:
             current_export.reset(token)
 
 
+def is_unchecked(pipeline: Any) -> bool:
+    """Whether an exported pipeline has mounts that we never saw in its output."""
+    export = getattr(pipeline, "elyra_shm_export", None) or Export(pipeline)
+    return bool(export.mounts) and not export.is_checked
+
+
 def archive_folder(stock: Callable[[], str], /) -> str:
     """Return the export's own folder: in Elyra's, archives of one node id overwrite each other."""
     export = current_export.get()
     return str(export.folder) if export else stock()
+
+
+def drop_stored_sizes(pipeline: Any) -> None:
+    """Remove our key from the operations, or it would become an Airflow operator's argument."""
+    for operation in pipeline.operations.values():
+        if not is_component_input(operation.component_props.get(KEY)):
+            operation.component_props.pop(KEY, None)
+
+
+def as_stored(value: object) -> Any:
+    """Return plain JSON for a value in which Elyra has turned properties into objects."""
+    return json.loads(json.dumps(value, default=lambda each: getattr(each, "__dict__", None)))
+
+
+def _node(operation: Any) -> Node:
+    parameters = as_stored(operation.elyra_props | operation.component_props)
+    app_data = {"label": operation.name, "component_parameters": parameters}
+    # Elyra leaves the volumes of a node in a supernode among its other parameters, unused.
+    in_supernode = "mounted_volumes" in operation.component_props
+    return Node({"op": operation.classifier, "app_data": app_data}, in_supernode=in_supernode)

@@ -2,11 +2,11 @@
 
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import cache, partial
 from typing import Any
 
-from elyra_shm.host import airflow, export, forms, guard, kfp, speed, validation, watching
+from elyra_shm.host import airflow, export, forms, kfp, speed, validation, watching
 from elyra_shm.host.patching import Patch
 from elyra_shm.host.versions import current_host, installation_problem
 
@@ -47,6 +47,22 @@ def runtime_problem(runtime: str | None) -> str | None:
     )
 
 
+async def _guarded(
+    manager: Any, stock: Callable[..., Awaitable[Any]], /, pipeline: Any, *args: Any, **kwargs: Any
+) -> Any:
+    """Export or submit, unless the pipeline has a size that its runtime cannot get here."""
+    if problem := runtime_problem(pipeline.runtime):
+        export.Export(pipeline, problem)  # raises if it has a size
+        export.drop_stored_sizes(pipeline)
+    result = await stock(manager, pipeline, *args, **kwargs)
+    if not problem and pipeline.runtime != "local" and export.is_unchecked(pipeline):
+        raise RuntimeError(
+            f"The pipeline was written or submitted, but its steps may lack their shared memory: "
+            f"{current_host()} went around elyra-shm's check. Upgrade elyra-shm."
+        )
+    return result
+
+
 def _add_unless_none(registry: Any, stock: Callable[..., None], /, processor_instance: Any) -> None:
     if processor_instance is not None:
         stock(registry, processor_instance)
@@ -57,7 +73,6 @@ def _keep_as_stored(stock: object, /, value: object = None) -> object:
 
 
 _validate = partial(validation.validate, runtime_problem)
-_guarded = partial(guard.guarded, runtime_problem)
 
 #: docs/contributing.md says why each is needed.
 PATCHES = {

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,15 +54,10 @@ def submit(processor: Any, stock: Stock, /, pipeline: Any) -> Any:
 
 def generate(processor: Any, stock: Stock, /, pipeline: Any, *args: Any, **kwargs: Any) -> str:
     """Return the Python that Elyra generates, with a mount after each sized task."""
-    export = current_export.get()
-    if export is None:  # a program calls Elyra's inner method itself
-        with exporting(pipeline, is_python=True):
-            return generate(processor, stock, pipeline, *args, **kwargs)
-
-    def plain() -> str:
-        return str(stock(processor, pipeline, *args, **kwargs))
-
-    source = plain() if export.is_python else speed.unformatted(plain)
+    # This starts an export only where a program calls Elyra's inner method itself.
+    with exporting(pipeline, is_python=True) as export:
+        plain = partial(stock, processor, pipeline, *args, **kwargs)
+        source = plain() if export.is_python else speed.unformatted(plain)
     return with_mounts(source, export.mounts_by_name)
 
 

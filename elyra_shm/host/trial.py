@@ -8,7 +8,7 @@ from typing import Any
 
 from elyra_shm.errors import UserError, printable, quote
 from elyra_shm.formats.nodes import KEY
-from elyra_shm.host.export import CHECKED
+from elyra_shm.host.export import is_unchecked
 
 # With no endpoint, a host that went around our stand-ins would fail before it reached a network.
 _RUNTIME_CONFIG = SimpleNamespace(
@@ -52,7 +52,7 @@ def trial_export_problem(runtime: str, size: str) -> str | None:
             processor.export(pipeline, suffix, str(Path(folder, f"trial.{suffix}")), True)
     except Exception as error:  # whatever this host raises is the finding
         return f"A trial export failed: {printable(str(error))}"
-    if not hasattr(pipeline, CHECKED):
+    if is_unchecked(pipeline):
         return "A trial export went around elyra-shm, and may lack its mount. Upgrade elyra-shm."
     return None
 

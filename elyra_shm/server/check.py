@@ -35,7 +35,7 @@ class CheckHandler(Handler):
             allowed = self.authorizer.is_authorized(self, self.current_user, "read", "kernels")
             if await ensure_async(allowed):
                 self._add_measurements(report, body["pipeline"], text(body, "path"), folder)
-            await self.reply_large(report)
+            self.reply(report)
 
     def _add_measurements(self, report: Json, document: Json, path: str, folder: Path) -> None:
         known = self.shared.measurements

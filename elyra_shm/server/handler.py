@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from jupyter_server.base.handlers import APIHandler
 from tornado import web
@@ -16,11 +16,9 @@ from elyra_shm.errors import BadContent, UserError
 from elyra_shm.formats import json_text
 from elyra_shm.formats.nodes import has_pipelines
 from elyra_shm.formats.shapes import Json, dig, text
-from elyra_shm.server.large_requests import LARGE_REQUEST_BYTES, LargeRequests
 from elyra_shm.server.measurements import Measurements
 
 MAX_REQUEST_BYTES = 16 * 2**20  # a node takes about 2 kB
-MAX_REQUEST_VALUES = 1_200_000  # and has about 80
 
 
 @dataclass
@@ -31,7 +29,6 @@ class Shared:
     #: for other pipelines while the checks of one wait for the scan of a large file.
     threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(8))
     measurements: Measurements = field(default_factory=Measurements)
-    large_requests: LargeRequests = field(default_factory=LargeRequests)
 
 
 @web.stream_request_body
@@ -39,13 +36,6 @@ class Handler(APIHandler):
     def initialize(self, shared: Shared) -> None:
         self.shared = shared
         self._body = bytearray()
-        self._is_large = False
-
-    def on_finish(self) -> None:
-        if self._is_large:
-            # Not yet, but once the request's objects are gone.
-            asyncio.get_running_loop().call_soon(self.shared.large_requests.end)
-        super().on_finish()
 
     def data_received(self, chunk: bytes) -> None:
         # The excess is read and dropped, so that the client is still there for our answer.
@@ -60,11 +50,9 @@ class Handler(APIHandler):
         """Return the request's body, with `pipeline` and `path`, and the folder of that path."""
         if len(self._body) > MAX_REQUEST_BYTES:
             self.refuse(413, f"The pipeline is larger than {MAX_REQUEST_BYTES >> 20} MiB.")
-        if len(self._body) > LARGE_REQUEST_BYTES:
-            self._is_large = True
-            self.shared.large_requests.begin()
         try:
-            body = await asyncio.wrap_future(self.shared.threads.submit(_parse, self._body))
+            parsing = self.shared.threads.submit(json_text.parse, bytes(self._body))
+            body = await asyncio.wrap_future(parsing)
         except BadContent as error:
             self.refuse(400, f"The pipeline cannot be read: {error}")
         if not has_pipelines(dig(body, "pipeline")):
@@ -84,18 +72,6 @@ class Handler(APIHandler):
     def reply(self, content: object) -> None:
         self.finish(json.dumps(content))
 
-    async def reply_large(self, content: object) -> None:
-        """Like `reply`, but slower, and other requests are answered meanwhile."""
-        pieces = json.JSONEncoder().iterencode(content)
-        self.finish(await asyncio.wrap_future(self.shared.threads.submit("".join, pieces)))
-
     def refuse(self, status: int, message: str) -> NoReturn:
         self.set_status(status)
         raise web.Finish(json.dumps({"message": message}))
-
-
-def _parse(body: bytearray) -> Any:
-    # No other thread runs while Python parses a list, so its length must be bounded.
-    if sum(map(body.count, b",[{")) > MAX_REQUEST_VALUES:
-        raise BadContent(f"it has more than {MAX_REQUEST_VALUES:,} values.")
-    return json_text.parse(bytes(body))

@@ -1,11 +1,14 @@
 """Argo's kinds of object and of step, and the containers beside the main one."""
 
+import json
+import re
+
 import pytest
 import yaml
 
 from elyra_shm.formats.files import open_pipeline
 from tests.support import cli
-from tests.support.compiled import ARGO
+from tests.support.compiled import ARGO, KFP
 
 RAM = {"name": "ram", "emptyDir": {"medium": "Memory", "sizeLimit": "1Gi"}}
 AT_SHM = {"name": "ram", "mountPath": "/dev/shm"}
@@ -206,3 +209,36 @@ def test_a_steps_command_holds_its_inline_code(write):
     )
     commands = [step.command for step in open_pipeline(path).content.steps]
     assert commands == [("sh", "-c", "sleep", "1"), ("python", "-c", "print()")]
+
+
+def patch(memory, name="main"):
+    main = {"name": name, "resources": {"limits": {"memory": "?"}}}
+    return json.dumps({"containers": [main]}).replace('"?"', memory)
+
+
+def shown_limit(path):
+    return re.split(r"  +", cli.ok("show", path).splitlines()[1])[4]
+
+
+@pytest.mark.parametrize(
+    ("own", "template", "workflow", "limit"),
+    [
+        ("1Gi", "", "", "1 GiB"),
+        ("{{inputs.parameters.ram}}", "", "", "at run time"),
+        ("1Gi", "", patch("3Gi"), "3 GiB"),
+        ("1Gi", patch('"2Gi"'), patch("3Gi"), "2 GiB"),
+        ("1Gi", patch('"{{inputs.parameters.ram}}Gi"'), "", "at run time"),
+        ("1Gi", patch("{{inputs.parameters.ram}}"), "", "at run time"),
+        ("1Gi", patch("2Gi", name="wait"), "{not: [yaml", "1 GiB"),
+    ],
+)
+def test_a_ram_limit_from_a_patch_or_a_parameter(write, own, template, workflow, limit):
+    main = container(resources={"limits": {"memory": own}})
+    path = write({"name": "a", "container": main, "podSpecPatch": template}, podSpecPatch=workflow)
+    assert shown_limit(path) == limit
+
+
+def test_a_ram_limit_from_a_kfp_parameter(tmp_path):
+    parameter = "resourceMemoryLimit: \"{{$.inputs.parameters['ram']}}\""
+    (path := tmp_path / "a.yaml").write_text(KFP.replace("memoryLimit: 4.0", parameter))
+    assert shown_limit(path) == "at run time"
