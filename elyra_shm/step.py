@@ -58,8 +58,6 @@ class Step:
     name: str
     id: str = ""
     filename: str = ""
-    #: A node's file dependencies, as patterns relative to its file's folder.
-    dependencies: tuple[str, ...] = ()
     #: A compiled container's command and arguments.
     command: tuple[str, ...] = ()
     own: GivenSize | None = None

@@ -147,7 +147,6 @@ def step_of(node: Node, defaults: Json, runtime: str | None, problem: str | None
         name=node.name,
         id=node.id,
         filename=node.filename,
-        dependencies=texts(resources, "dependencies"),
         own=read_given_size(own, "node"),
         pipeline_default=read_given_size(defaults.get(KEY), "pipeline"),
         ram_request=scaled(resources.get("memory"), GB),

@@ -19,7 +19,7 @@ from elyra_shm.usage.delivery import is_watched, would_upload_watcher
 
 
 class Export:
-    """A pipeline that Elyra has parsed, with a step and perhaps a mount by each operation's id."""
+    """A pipeline that Elyra has parsed, with a node, a step and perhaps a mount by operation id."""
 
     #: A temporary folder that no other export shares.
     folder: Path
@@ -33,9 +33,10 @@ class Export:
         self.pipeline = pipeline
         # Elyra has already given each operation the other defaults that it gets.
         defaults = {KEY: as_stored(pipeline.pipeline_properties.get(KEY))}
+        self.nodes = {key: _node(operation) for key, operation in pipeline.operations.items()}
         self.steps = {
-            key: step_of(_node(operation), defaults, pipeline.runtime, problem)
-            for key, operation in pipeline.operations.items()
+            key: step_of(node, defaults, pipeline.runtime, problem)
+            for key, node in self.nodes.items()
         }
         steps = self.steps.values()
         try:
