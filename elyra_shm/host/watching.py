@@ -9,11 +9,8 @@ from typing import Any
 from elyra_shm.advice.identity import digest_of, parameter_values
 from elyra_shm.advice.words import shortage_cure
 from elyra_shm.errors import quote
-from elyra_shm.formats.nodes import step_of
-from elyra_shm.host.export import Export, current_export
-from elyra_shm.host.operations import _node, as_stored
+from elyra_shm.host.export import Export, as_stored, current_export
 from elyra_shm.host.versions import current_host
-from elyra_shm.settings import load_settings
 from elyra_shm.usage.delivery import add_watcher, watched_command, watched_component
 from elyra_shm.usage.reports import reports_folder
 
@@ -35,15 +32,14 @@ def archive(processor: Any, stock: Stock, /, operation: Any) -> Any:
             endpoint=runtime.metadata["cos_endpoint"],
             bucket=runtime.metadata["cos_bucket"],
             folder=reports_folder(prefix, pipeline.source or pipeline.name, operation.id),
-            **_about_step(export, operation, Path(processor.root_dir)),
+            **_about_step(export, operation.id, Path(processor.root_dir)),
         )
     return path
 
 
-def _about_step(export: Export, operation: Any, root: Path) -> dict[str, object]:
+def _about_step(export: Export, key: str, root: Path) -> dict[str, object]:
     """Return what the watcher is to say after a shortage, and what it is to put in its report."""
-    pipeline, node, mount = export.pipeline, _node(operation), export.mounts.get(operation.id)
-    settings = load_settings()
+    pipeline, node, mount = export.pipeline, export.nodes[key], export.mounts.get(key)
     defaults = as_stored(pipeline.pipeline_properties)
     parameters = parameter_values(as_stored(pipeline.parameters) or [])
     labels = {
@@ -52,8 +48,8 @@ def _about_step(export: Export, operation: Any, root: Path) -> dict[str, object]
         "no_cap": bool(mount and mount.size.is_auto),
     }
     return {
-        "cure": shortage_cure(step_of(node, defaults, pipeline.runtime, None), settings),
-        "stop_hung_after": settings.stop_hung_after,
+        "cure": shortage_cure(export.steps[key], export.settings),
+        "stop_hung_after": export.settings.stop_hung_after,
         "labels": {name: value for name, value in labels.items() if value is not None},
     }
 
