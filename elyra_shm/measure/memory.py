@@ -1,11 +1,10 @@
 """The memory that is free for a job, and the RAM that it uses."""
 
 import contextlib
-import os
-import re
 import time
 from collections.abc import Collection
-from pathlib import Path
+
+import psutil
 
 from elyra_shm.pod.ram import Cgroup, ram_of
 from elyra_shm.units import GIB, MIB
@@ -37,9 +36,9 @@ class FreeMemory:
         return self._cgroup.oom_kills() if self._cgroup else 0
 
     def _read(self) -> int:
-        machine = int(re.findall(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text())[0])
+        machine = psutil.virtual_memory().available
         own = self._cgroup.free() if self._cgroup else None
-        return machine * 1024 if own is None else min(machine * 1024, own)
+        return machine if own is None else min(machine, own)
 
 
 class RamPeak:
@@ -68,7 +67,7 @@ class RamPeak:
 
 
 def _anonymous(process: int) -> int:
-    with contextlib.suppress(OSError, ValueError):
-        _, resident, shared, *_ = Path(f"/proc/{process}/statm").read_bytes().split()
-        return (int(resident) - int(shared)) * os.sysconf("SC_PAGE_SIZE")
+    with contextlib.suppress(psutil.Error):
+        memory = psutil.Process(process).memory_info()
+        return memory.rss - memory.shared
     return 0

@@ -33,7 +33,7 @@ class _Pause:
     last_work: float
     #: The longest that a batch has been seen to take.
     batch_seconds: float
-    cpu_ticks: int = 0
+    cpu_seconds: float = 0
 
     def has_levelled_off(self, now: float) -> bool:
         """Return whether use has not risen for as long as two batches take.
@@ -83,9 +83,9 @@ class Pauses:
         workers = self._job.workers()
         if pause := self._pause:
             running = [p for pid, p in self._job.living.items() if pid not in pause.processes]
-            ticks = sum(each.cpu_ticks for each in running)
-            if ticks != pause.cpu_ticks or any(each.state in "RD" for each in running):
-                pause.cpu_ticks, pause.last_work = ticks, now
+            cpu = sum(each.cpu_seconds for each in running)
+            if cpu != pause.cpu_seconds or any(each.is_working for each in running):
+                pause.cpu_seconds, pause.last_work = cpu, now
         elif workers - self._workers:  # a new epoch, or another loader
             self._missed |= self._waiting
             self._due, self._fresh, self._last_rise, self._lowest = 1, True, now, 2**63

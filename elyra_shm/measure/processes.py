@@ -5,8 +5,9 @@ import os
 import signal
 import time
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 _GRACE_SECONDS = 2
 _STOP_SECONDS = 0.25
@@ -14,11 +15,11 @@ _STOP_SECONDS = 0.25
 
 class Process(NamedTuple):
     name: str
-    state: str
+    is_working: bool
     parent: int
-    cpu_ticks: int
+    cpu_seconds: float
     #: Its session and executable. A worker has its parent's, and a notebook's kernel does not.
-    program: tuple[str, str]
+    program: tuple[int, str]
 
 
 class Descendants:
@@ -27,17 +28,19 @@ class Descendants:
     def __init__(self) -> None:
         #: By id, with parents before their children.
         self.living: dict[int, Process] = {}
-        self._unrelated = {0}
 
     def refresh(self) -> None:
-        # Not every kernel lists a process's children, so each new process is looked at once.
-        present = {int(name) for name in os.listdir("/proc") if name.isdigit()}  # noqa: PTH208
-        self._unrelated &= present | {0}
-        found = {pid: each for pid in present - self._unrelated if (each := _read(pid))}
-        found.pop(os.getpid(), None)
-        self._unrelated.update(_below(self._unrelated, found))
-        ours = _below({os.getpid()}, found)
-        self.living = {pid: found[pid] for pid in ours if found[pid].state != "Z"}
+        self.living = {}
+        for child in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error, ProcessLookupError), child.oneshot():
+                if (status := child.status()) != psutil.STATUS_ZOMBIE:
+                    self.living[child.pid] = Process(
+                        child.name(),
+                        status in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP),
+                        child.ppid(),
+                        sum(child.cpu_times()[:2]),
+                        (os.getsid(child.pid), child.as_dict(["exe"])["exe"] or str(child.pid)),
+                    )
 
     def workers(self) -> set[int]:
         """Return those that run the same program as their parent, as a loader's workers do."""
@@ -78,19 +81,20 @@ class Descendants:
 def send(processes: Iterable[int], number: signal.Signals) -> None:
     """Send a signal to each process that is still there."""
     for pid in processes:
-        with contextlib.suppress(OSError):
-            os.kill(pid, number)
+        with contextlib.suppress(psutil.Error):
+            psutil.Process(pid).send_signal(number)
 
 
 def stop(processes: Sequence[int]) -> None:
     """Stop them in this order. A shell that still ran as its child stopped would give it up."""
     deadline = time.monotonic() + _STOP_SECONDS
     for pid in processes:
-        send([pid], signal.SIGSTOP)
-        while pid != processes[-1] and time.monotonic() < deadline:
-            if not (process := _read(pid)) or process.state in "TZ":
-                break
-            time.sleep(0.001)
+        with contextlib.suppress(psutil.Error):
+            (process := psutil.Process(pid)).suspend()
+            while pid != processes[-1] and time.monotonic() < deadline:
+                if process.status() in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE):
+                    break
+                time.sleep(0.001)
 
 
 def reap() -> dict[int, int]:
@@ -102,34 +106,8 @@ def reap() -> dict[int, int]:
     return ended
 
 
-def _below(roots: set[int], processes: dict[int, Process]) -> list[int]:
-    found: list[int] = []
-    left = dict(processes)
-    while level := [pid for pid, each in left.items() if each.parent in roots]:
-        found += level
-        roots = set(level)
-        left = {pid: each for pid, each in left.items() if pid not in roots}
-    return found
-
-
-def _read(pid: int) -> Process | None:
-    try:
-        head, _, tail = Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")
-    except OSError:
-        return None
-    if not (fields := tail.split()):
-        return None
-    executable = str(pid)  # like no other, if it cannot be read
-    with contextlib.suppress(OSError):
-        executable = os.readlink(f"/proc/{pid}/exe")  # noqa: PTH115
-    ticks = int(fields[11]) + int(fields[12])
-    return Process(
-        head.partition("(")[2], fields[0], int(fields[1]), ticks, (fields[3], executable)
-    )
-
-
 def _is_resource_tracker(pid: int) -> bool:
     """Return whether it is the idle helper that Python's multiprocessing starts."""
-    with contextlib.suppress(OSError):
-        return b"resource_tracker import main" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    with contextlib.suppress(psutil.Error):
+        return "resource_tracker import main" in " ".join(psutil.Process(pid).cmdline())
     return False

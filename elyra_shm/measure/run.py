@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
+
 from elyra_shm.errors import UserError, quote
 from elyra_shm.measure.jobs import Job
 from elyra_shm.measure.output import Output
@@ -20,10 +22,10 @@ from elyra_shm.measure.processes import send
 from elyra_shm.measure.status import Order, Status
 from elyra_shm.pod.shm import Curve
 
-# Isolated, and with our folder last on the path, so that no other file can hide a module.
+# Isolated, with our folder and psutil's last on the path, so that no other file hides a module.
 _START_SUPERVISOR = (
-    "import sys; sys.path.append(sys.argv[1]); "
-    f"from {__package__}.supervisor import main; main(int(sys.argv[2]))"
+    "import sys; sys.path += sys.argv[2:]; "
+    f"from {__package__}.supervisor import main; main(int(sys.argv[1]))"
 )
 _MOST_BYTES_READ = 65_536
 
@@ -100,13 +102,13 @@ def try_private_shm() -> str:
 def _supervised(order: Order, take: Callable[[bytes], None]) -> Iterator[tuple[int, int]]:
     """Yield the job's output and the supervisor's reports. Those left unread go to `take`."""
     report, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)  # one read is one report
-    root = Path(__file__).parents[2]
+    path = [Path(__file__).parents[2], Path(psutil.__file__).parents[1]]
     for end in (report, theirs):
         end.setblocking(True)  # whatever default time-out the server has set
     with report:
         with theirs:
             process = subprocess.Popen(
-                [sys.executable, "-IS", "-c", _START_SUPERVISOR, root, str(theirs.fileno())],
+                [sys.executable, "-IS", "-c", _START_SUPERVISOR, str(theirs.fileno()), *path],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -130,4 +132,5 @@ def _supervised(order: Order, take: Callable[[bytes], None]) -> Iterator[tuple[i
 def _end_abandoned(status: Status) -> None:
     send(status.paused, signal.SIGKILL)
     if status.process:
-        send([-status.process], signal.SIGKILL)
+        with contextlib.suppress(OSError):
+            os.killpg(status.process, signal.SIGKILL)
