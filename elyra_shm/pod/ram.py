@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import resource
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -71,7 +70,7 @@ class StepRam:
         self.limit = cgroup.limit() if cgroup else None
         self.used = self.oom_kills = 0
         # A step can end before the first look. Its Python needed no less to start than ours.
-        self.peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        self.peak = _numbers(Path("/proc/self/status")).get("VmHWM", 0) * 1024
         #: Whether it heads for the limit, where the kernel may kill us with the job.
         self.is_filling = False
         self._older_oom_kills = cgroup.oom_kills() if cgroup else 0
