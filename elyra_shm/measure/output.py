@@ -4,11 +4,11 @@ import re
 from collections import deque
 
 from elyra_shm.errors import printable
+from elyra_shm.explain.logs import without_colour
 from elyra_shm.explain.symptoms import MAX_LINE, Symptom, has_clue, symptom_of
 
 _SHOWN_LINES = 12
 _MOST_FAILED_COMMANDS = 5
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _FAILED_COMMAND = re.compile(r"elyra-shm: ((?:`!.*`|a cell) failed with .*)")  # see notebook.py
 
 
@@ -37,7 +37,7 @@ class Output:
     def add(self, chunk: bytes) -> None:
         finished, _, rest = (self._unfinished + chunk).replace(b"\r", b"\n").rpartition(b"\n")
         self._unfinished = rest[:MAX_LINE]
-        text = _COLOUR.sub("", finished.decode(errors="replace"))
+        text = without_colour(finished.decode(errors="replace"))
         lines = list(filter(str.strip, text.split("\n")))
         for line in lines if has_clue(text) else lines[-_SHOWN_LINES:]:
             self._read(line[:MAX_LINE])

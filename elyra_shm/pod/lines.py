@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from elyra_shm.pod.outcome import is_full
-from elyra_shm.units import format_bytes, format_ram
+from elyra_shm.units import format_bytes, ram_share, shm_share
 
 
 def warnings(facts: dict[str, Any], cure: str, idle_seconds: float) -> Iterator[tuple[str, str]]:
@@ -62,10 +62,8 @@ def _maybe_refused(facts: dict[str, Any]) -> str:
 
 
 def _shm_use(facts: dict[str, Any]) -> str:
-    room = ", no cap" if facts.get("no_cap") else f" of {format_bytes(facts['size_bytes'])}"
-    return format_bytes(facts["peak_bytes"]) + room
+    return shm_share(facts["peak_bytes"], None if facts.get("no_cap") else facts["size_bytes"])
 
 
 def _ram_use(facts: dict[str, Any]) -> str:
-    limit = facts["ram_limit_bytes"]
-    return format_ram(facts["ram_peak_bytes"]) + (f" of {format_ram(limit)}" if limit else "")
+    return ram_share(facts["ram_peak_bytes"], facts["ram_limit_bytes"])

@@ -109,8 +109,8 @@ class Watch:
 def watch_step(folder: Path, shell: int) -> None:
     """Watch until the step's shell writes the job's exit status in our folder, or dies."""
     step = json.loads((folder / "step.json").read_bytes())
-    cure, labels, said = step.get("cure", ""), step.get("labels", {}), set()
-    start, watch = time.monotonic(), Watch(shell, step.get("stop_hung_after"))
+    cure, labels, said = step["cure"], step["labels"], set()
+    start, watch = time.monotonic(), Watch(shell, step["stop_hung_after"])
     reporter, is_ended = Reporter(step), False
     while not (status := read(folder / "end")) and is_alive(shell):
         if not is_ended:
@@ -142,4 +142,4 @@ def _append(file: int | str, line: str) -> None:
     with contextlib.suppress(OSError):
         opened = os.dup(file) if isinstance(file, int) else os.open(file, os.O_WRONLY | os.O_APPEND)
         with os.fdopen(opened, "w") as output:
-            output.write(f"elyra-shm: {line.strip()}\n")
+            output.write(f"elyra-shm: {line}\n")
