@@ -6,6 +6,7 @@ import tarfile
 
 import pytest
 
+from elyra_shm.settings import InvalidSetting, load_settings
 from elyra_shm.usage.delivery import (
     add_watcher,
     watched_command,
@@ -74,3 +75,17 @@ def test_the_archive_keeps_the_nodes_files(tmp_path):
     assert unpacked.stderr == b""
     assert (out / "data.bin").read_bytes() == data
     assert {"step.json", "watcher.py"} < {path.name for path in out.glob(".*/*")}
+
+
+@pytest.mark.parametrize(("typed", "seconds"), [("600", 600), ("90 s", 90), ("off", None)])
+def test_stop_hung_after_is_off_or_seconds(monkeypatch, typed, seconds):
+    assert load_settings().stop_hung_after is None
+    monkeypatch.setenv("ELYRA_SHM_STOP_HUNG_AFTER", typed)
+    assert load_settings().stop_hung_after == seconds
+
+
+@pytest.mark.parametrize("typed", ["10m", "-5", "0.1", "true", "nan"])
+def test_any_other_stop_hung_after_is_refused(monkeypatch, typed):
+    monkeypatch.setenv("ELYRA_SHM_STOP_HUNG_AFTER", typed)
+    with pytest.raises(InvalidSetting, match=r"ELYRA_SHM_STOP_HUNG_AFTER: .* neither seconds"):
+        load_settings()
