@@ -6,7 +6,7 @@ LABEXTENSION := $(wildcard labextension/*.json labextension/src/* labextension/s
 # Many images set this. Each process in a test's environment would then compile Elyra anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo lab test test-all test-hosts test-cluster lint dist clean
+.PHONY: demo lab test test-all test-hosts test-cluster test-cgroup-v2 lint dist clean
 
 demo: .venv/ready
 	$(BIN)/python examples/demo.py export
@@ -28,11 +28,16 @@ test-cluster: .venv/torch dist
 	$(BIN)/python -m tests.cluster.environments
 	tests/cluster/confine $(PYTEST) tests/cluster
 
+test-cgroup-v2: .venv/ready
+	tests/cgroup_v2/get-parts
+	$(PYTEST) tests/cgroup_v2
+
 lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/deptry .
 	cd labextension && npm run --silent lint
 
 # The sdist from the checkout, then the wheel from the sdist.
