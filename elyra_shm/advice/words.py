@@ -71,7 +71,7 @@ def _size_line(advice: Advice, step: Step, settings: SharedMemory, values: NewVa
         return f"Its shared memory {_RUN_AGAIN}{need}"
     if advice.ran_out or wanted > most_room(settings):
         cure = shortage_cure(step, settings)
-        return f"Advice: {cure[0].lower()}{cure[1:]}{need}"
+        return f"Advice: {cure[0].lower()}{cure[1:]}{need * (wanted > CONTAINER_DEFAULT)}"
     if not needs:
         return None
     if values.size:

@@ -39,7 +39,7 @@ def headline(found: Diagnosis) -> str:
     if found.cause == "other":
         return f"This is not about the size of /dev/shm: {symptom.what}."
     if symptom.may_be_either:
-        return f"Either /dev/shm was full or RAM ran out, probably: {symptom.what}."
+        return f"Probably /dev/shm was full, or else RAM ran out: {symptom.what}."
     if symptom.is_warning and (found.cause == "out-of-shm" or outcome == "failed"):
         return f"{_sentence(symptom.what)} That alone does not fail a step."
     if symptom.certain:
@@ -63,6 +63,8 @@ def next_steps(found: Diagnosis, *, has_status: bool) -> Iterator[str]:
         yield "NCCL says why it failed only with NCCL_DEBUG=WARN in the step's environment."
     if not has_status and found.cause != "out-of-shm":
         yield f"A step that is killed for lack of RAM may log nothing: {_ASK_THE_POD}"
+    if found.cause == "out-of-ram":
+        yield "If RAM ran out, raise the step's RAM limit and request."
     yield "To rule out /dev/shm, set the step's shared memory to auto and run it again."
 
 

@@ -32,23 +32,23 @@ _IMAGE_VARIABLES = {
 _COMMON = {"image": IMAGE, "imagePullPolicy": "Never"}
 
 
-def pod_for(exported, name, command=None):
+def pod_for(exported, name, command=None, run_id=None):
     """A KFP step's own command, or this one, with its variables, memory and emptyDirs."""
     spec, platform = yaml.safe_load_all(exported)
     [task] = [t for t in spec["root"]["dag"]["tasks"].values() if t["taskInfo"]["name"] == name]
     label = spec["components"][task["componentRef"]["name"]]["executorLabel"]
     stated = spec["deploymentSpec"]["executors"][label]["container"]
-    settings = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"][label]
+    settings = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"].get(label, {})
 
-    pod_name, run_id = f"step-{uuid.uuid4().hex[:8]}", str(uuid.uuid4())
-    variables = {v["name"]: v["value"].replace("{{workflow.uid}}", run_id) for v in stated["env"]}
+    pod_name, run_id = f"step-{uuid.uuid4().hex[:8]}", run_id or str(uuid.uuid4())
+    variables = {v["name"]: v["value"].replace("{{workflow.uid}}", run_id) for v in stated.get("env", [])}
     variables["KFP_POD_NAME"] = pod_name
     volumes, mounts = [], []
     for each in settings.get("emptyDirMounts", []):
         volume_name = each.pop("volumeName")
         mounts.append({"name": volume_name, "mountPath": each.pop("mountPath")})
         volumes.append({"name": volume_name, "emptyDir": each})
-    command = ["/bin/sh", "-c", command] if command else stated["command"] + stated["args"]
+    command = ["/bin/sh", "-c", command] if command else stated["command"] + stated.get("args", [])
     resources = _resources(stated.get("resources", {}))
     return _pod(pod_name, command, variables, volumes, mounts, resources)
 

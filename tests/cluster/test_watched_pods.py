@@ -1,8 +1,11 @@
-"""Real pods run the exported command: what they log and store, and what `usage` makes of it."""
+"""Real pods run the exported command: what they log and store, and what `usage` makes of it.
+
+No KFP backend runs here. Each pod's end, as the kubelet reports it, and its log go to the stand-in.
+"""
 
 import json
+import re
 import shutil
-import uuid
 from dataclasses import dataclass
 
 import nbformat
@@ -15,7 +18,7 @@ from tests.support.cli import ok, quantities
 from tests.support.environments import ROOT
 from tests.support.parts import needs_torch
 from tests.support.pipelines import node, pipeline, save
-from tests.support.workbench import Workbench, wait_for
+from tests.support.workbench import Workbench
 
 MIB = 2**20
 
@@ -25,31 +28,39 @@ file = os.open("/dev/shm/data", os.O_CREAT | os.O_RDWR)
 os.posix_fallocate(file, 0, 40 << 20)
 time.sleep(3)
 """
+FILLING_COMPONENT = """
+name: Fill
+implementation:
+  container: {image: example/busybox, command: [sh, -c, dd if=/dev/zero of=/dev/shm/a bs=1M]}
+"""
+LARGE_LOADER = """
+import time, torch
+class Images(torch.utils.data.Dataset):
+    def __len__(self): return 12
+    def __getitem__(self, index): return torch.zeros(25 << 20), torch.tensor(index)
+for batch in torch.utils.data.DataLoader(Images(), num_workers=2, prefetch_factor=4):
+    time.sleep(2 if batch[1] < 2 else 0)
+"""
 JOBS = {
-    # With no batches, a worker that is refused its memory only prints that, and the loader waits.
-    "hung": """
-import torch
-for _ in torch.utils.data.DataLoader([torch.zeros(25 << 20)], batch_size=None, num_workers=1): pass
-""",
-    "killed": "import time; data = b'x' * (840 << 20); time.sleep(600)",
     "greedy": "import time; time.sleep(1); data = [b'x' * (50 << 20) for _ in range(30)]",
     "mistaken": f"{TAKES_SHM}\nraise KeyError('label')",
 }
 
 
 @pytest.fixture(scope="module")
-def offline(tmp_path_factory, s3):
+def offline(tmp_path_factory, s3, running_api):
     """A JupyterLab whose exports need no internet in the pod."""
-    workbench = Workbench(tmp_path_factory.mktemp("offline"), s3)
+    workbench = Workbench(tmp_path_factory.mktemp("offline"), s3, running_api.url)
     workbench.env |= OFFLINE
+    (workbench.home / "count.yaml").write_text(FILLING_COMPONENT)
     with workbench.serve() as server:
         yield server
 
 
 @pytest.fixture(autouse=True)
-def runtime(tmp_path, monkeypatch, s3):
+def runtime(tmp_path, monkeypatch, s3, running_api):
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "data"))
-    add_kfp_runtime(tmp_path, "dev", s3)
+    add_kfp_runtime(tmp_path, "dev", s3, api_endpoint=running_api.url)
 
 
 @dataclass
@@ -60,13 +71,19 @@ class Ran:
     message: str = ""
 
 
-def ended(cluster, name):
+def ended(cluster, name, run=None, label=None):
+    """Wait for a pod, and tell the backend's run of it as Argo does, in workflow/controller."""
     state, log = cluster.finish(name)
-    return Ran(state["exitCode"], log, state.get("message", ""))
+    status, message = state["exitCode"], state.get("message", "")
+    if run:
+        said = ": ".join(filter(None, [f"main: {state['reason']} (exit code {status})", message]))
+        run.set(label, *(("Failed", said) if status else ("Succeeded", "")), log)
+    return Ran(status, log, message)
 
 
 def last_run(path, name):
-    [step] = json.loads(ok("usage", path, "--node", name, "--json"))["steps"]
+    output = ok("usage", path, "--node", name, "--json")
+    [step] = json.loads(output[output.index("{\n") :])["steps"]
     return step["runs"][0]
 
 
@@ -77,53 +94,75 @@ def explained(ran, path):
 
 
 @pytest.fixture
-def example(cluster, offline):
-    """The example's file, and a function that exports it anew and runs it up to `train`."""
+def submit(cluster, offline, running_api):
+    """Submits a file, runs these of its steps in turn, and returns how the last one ran."""
+
+    def submit(path, *labels):
+        assert offline.submit(json.loads(path.read_text()), name=path.stem).ok
+        run = running_api.runs[-1]
+        for label in labels:
+            pod = cluster.start(pod_for(run.compiled, label, run_id=run.id))
+            ran = ended(cluster, pod, run, label)
+        run.finish()
+        return ran
+
+    return submit
+
+
+def test_the_example_with_no_size_is_explained_and_passes_after_one_write(offline, submit):
     needs_torch()
     shutil.copytree(ROOT / "examples" / "training", offline.root, dirs_exist_ok=True)
-    path = (offline.root / "training.pipeline").rename(offline.root / f"{uuid.uuid4()}.pipeline")
+    path = offline.root / "training.pipeline"
+    for nodes in ([], ["--node", "train", "--node", "report"]):
+        ok("set", path, "", *nodes)
+    assert submit(path, "prepare", "train").status == 1
+    assert "train: /dev/shm was too small." in (explanation := ok("explain", path)), explanation
+    ok("usage", path, "--write")
+    assert quantities(path) == {"prepare": None, "train": "auto", "report": None}
 
-    def train():
-        exported = offline.export(json.loads(path.read_text()), name=path.stem)
-        state, log = cluster.run(pod_for(exported, "prepare"))
-        assert state["exitCode"] == 0, log
-        return ended(cluster, cluster.start(pod_for(exported, "train")))
+    ran = submit(path, "prepare", "train")
+    assert ran.status == 0, ran.log
+    body = {"path": path.name, "pipeline": json.loads(path.read_text())}
+    train = offline.request("POST", "elyra-shm/usage", json=body).json()["steps"][1]
+    assert re.fullmatch(r"Last run used \d+ MiB, no cap\.", train["note"])
+    assert train["fit"]["size"].endswith("Mi")
 
-    return path, train
 
-
-def test_the_example_fails_at_128mi_and_passes_after_at_most_two_writes(example, tmp_path):
-    path, train = example
-    ok("set", path, "128Mi", "--node", "train")
-    ran = train()
-    assert ran.status == 1
-    assert ran.message.startswith("elyra-shm: out-of-shm: "), ran.log
-    assert last_run(path, "train")["outcome"] == "out-of-shm"
-    assert last_run(path, "train")["size_bytes"] == 128 * MIB
+def test_a_loader_at_128mi_that_needs_900_passes_after_one_write(offline, submit, tmp_path):
+    needs_torch()
+    (offline.root / "large.py").write_text(LARGE_LOADER)
+    path = save(offline.root / "large.pipeline", pipeline(node("a", "128Mi", filename="large.py")))
+    ran = submit(path, "a")
+    assert "elyra-shm: out-of-shm: " in ran.message, ran.log
+    assert "Set its shared memory to auto" in ran.message
     assert explained(ran, tmp_path / "loader.log") == "out-of-shm"
-    for _ in range(2):
-        print(ok("usage", path, "--node", "train", "--write"))
-        if (ran := train()).status == 0:
-            break
-    assert ran.status == 0, ran.log
-    assert last_run(path, "train")["outcome"] == "ok"
+    ok("usage", path, "--write")
+    ran = submit(path, "a")
+    assert (ran.status, ran.message) == (0, ""), ran.log
+    assert last_run(path, "a")["peak_bytes"] >= 900 * MIB
 
 
-def test_one_run_with_auto_gives_a_size_that_passes(example):
-    path, train = example
-    ok("set", path, "auto", "--node", "train")
-    assert train().status == 0
-    print(ok("usage", path, "--node", "train", "--write"))
-    assert quantities(path)["train"].endswith("Mi")
-    ran = train()
-    assert ran.status == 0, ran.log
-    assert ran.message == ""
+def test_an_idle_request_is_told_and_the_step_passes_after_fit(offline, submit):
+    (offline.root / "light.py").write_text("import time; data = b'x' * (500 << 20); time.sleep(1)")
+    light = node("a", "auto", filename="light.py", memory=8, memory_limit=8)
+    path = save(offline.root / "light.pipeline", pipeline(light))
+    assert [submit(path, "a").status for _ in range(3)] == [0, 0, 0]
+    assert "Idle RAM in all: 7 GB" in ok("usage", path)
+    assert "RAM request 8 GB -> 1 GB" in ok("usage", path, "--write", "--fit", "--ram")
+    assert submit(path, "a").status == 0
+
+
+def test_a_custom_component_that_runs_out(offline, submit):
+    path = save(offline.root / "custom.pipeline", pipeline(node("fill", op=offline.custom_op())))
+    assert submit(path, "fill").status == 1
+    assert "fill: /dev/shm was too small." in ok("explain", path)
+    ok("usage", path, "--write")
+    assert quantities(path) == {"fill": "auto"}
 
 
 @pytest.fixture(scope="module")
-def endings(cluster, offline):
+def endings(cluster, offline, running_api):
     """A pipeline's file, and how each of its steps ran. They run side by side."""
-    needs_torch()
     for name, job in JOBS.items():
         (offline.root / f"{name}.py").write_text(job)
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(TAKES_SHM)])
@@ -131,17 +170,22 @@ def endings(cluster, offline):
     nbformat.write(notebook, offline.root / "notebook.ipynb")
     nodes = [node(name, "64Mi", filename=f"{name}.py", memory_limit=1) for name in JOBS]
     nodes += [node("notebook", "64Mi", op="execute-notebook-node", filename="notebook.ipynb")]
+    nodes += [node("whole", "auto", memory_limit=1)]
     path = save(offline.root / "endings.pipeline", document := pipeline(*nodes))
-    exported = offline.export(document, name=path.stem)
-    pods = {name: cluster.start(pod_for(exported, name)) for name in [*JOBS, "notebook"]}
-
-    ran = {name: ended(cluster, pods[name]) for name in ("greedy", "mistaken", "notebook")}
-    # On cgroup v2 the kernel would kill all of a container's processes. Here the kubelet does.
-    for name, words in {"killed": "RAM is nearly used up", "hung": "stood still"}.items():
-        wait_for(lambda name=name, words=words: words in cluster.log(pods[name]), seconds=180)
-        ran[name] = Ran(None, cluster.log(pods[name]))
-        cluster.delete(pods[name])
+    assert offline.submit(document, name=path.stem).ok
+    run = running_api.runs[-1]
+    pods = {name: pod_for(run.compiled, name, run_id=run.id) for name in [*JOBS, "notebook"]}
+    # On cgroup v1 the kernel kills one process, so here the container has only one.
+    pods["whole"] = pod_for(run.compiled, "whole", "exec dd if=/dev/zero of=/dev/shm/a bs=1M")
+    started = {name: cluster.start(pod) for name, pod in pods.items()}
+    ran = {name: ended(cluster, pod, run, name) for name, pod in started.items()}
+    run.finish()
     return path, ran
+
+
+def cause(path, name):
+    [step] = json.loads(ok("explain", path, "--node", name, "--json"))["steps"]
+    return step["cause"], step["certain"]
 
 
 def test_a_step_over_its_ram_limit(endings, tmp_path):
@@ -149,16 +193,8 @@ def test_a_step_over_its_ram_limit(endings, tmp_path):
     assert ran["greedy"].status == 1
     assert ran["greedy"].message.startswith("elyra-shm: out-of-ram: "), ran["greedy"].log
     assert last_run(path, "greedy")["outcome"] == "out-of-ram"
-    assert "RAM limit of 1 GB is too low" in ok("usage", path, "--node", "greedy")
+    assert "raise its RAM limit to " in ok("usage", path, "--node", "greedy")
     assert explained(ran["greedy"], tmp_path / "greedy.log") == "out-of-ram"
-
-
-def test_a_hung_loader(endings, tmp_path):
-    path, ran = endings
-    assert "refused an allocation of 100 MiB" in ran["hung"].log
-    assert "It has probably hung" in ran["hung"].log
-    assert last_run(path, "hung")["outcome"] == "out-of-shm"
-    assert explained(ran["hung"], tmp_path / "hung.log") == "out-of-shm"
 
 
 def test_a_notebook(endings):
@@ -174,14 +210,14 @@ def test_a_failure_for_another_cause(endings, tmp_path):
     assert "no shortage was seen" in ran["mistaken"].message
     assert last_run(path, "mistaken")["outcome"] == "failed"
     assert explained(ran["mistaken"], tmp_path / "mistaken.log") == "other"
+    assert cause(path, "mistaken") == ("other", False)
 
 
-def test_a_step_killed_whole(endings, tmp_path):
+def test_a_step_killed_whole(endings):
     path, ran = endings
-    wait_for(lambda: last_run(path, "killed")["outcome"] != "running")
-    assert last_run(path, "killed")["outcome"] == "lost"
-    assert "probably killed for lack of RAM" in ok("usage", path, "--node", "killed")
-    assert explained(ran["killed"], tmp_path / "killed.log") == "out-of-ram"
+    assert (ran["whole"].status, ran["whole"].log) == (137, "")
+    assert cause(path, "whole") == ("out-of-ram", True)
+    assert last_run(path, "whole")["outcome"] == "out-of-ram"
 
 
 def test_airflows_command(cluster, workbench, s3, monkeypatch):

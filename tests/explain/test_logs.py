@@ -100,7 +100,7 @@ def test_the_verdict(explain, lines, cause, certain):
         (CERTAIN["watcher"][0], "elyra-shm set PIPELINE auto --node fit.py"),
         (CERTAIN["watcher 0.2"][0], "elyra-shm set PIPELINE auto --node fit.py"),
         (BUS, "Probably /dev/shm was too small"),
-        ("DeadKernelError: Kernel died", "Either /dev/shm was full or RAM ran out"),
+        ("DeadKernelError: Kernel died", "/dev/shm was full, or else RAM ran out"),
         ("The node was low on resource: memory.", "Raise the step's RAM request"),
         # At 89% of its limit, as the watchers of 0.2 and of today say it.
         (f"{PASSED[:-8]}849 MiB of 954 MiB.", "raise its RAM limit to 2 GB"),

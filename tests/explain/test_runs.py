@@ -189,6 +189,7 @@ def test_a_refused_login_with_no_namespace_and_airflow(path, api, s3, workbench,
     assert "refused its login" in line
     add_airflow(workbench, s3)
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(workbench.home / "data"))
+    save(path, pipeline(node("a"), runtime_type="APACHE_AIRFLOW"))
     assert "Only Kubeflow Pipelines v2" in ok("usage", path, "--runtime-config", "airflow")
 
 

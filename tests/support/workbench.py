@@ -149,8 +149,8 @@ class Server:
         assert reply.status_code == 201, reply.text
         return text
 
-    def submit(self, document, runtime="kfp"):
-        return self.request("POST", "elyra/pipeline/schedule", json=_as_sent(document, runtime))
+    def submit(self, document, runtime="kfp", name="test"):
+        return self.request("POST", "elyra/pipeline/schedule", json=_as_sent(document, runtime, name))
 
     def issues(self, document, runtime="kfp"):
         reply = self.request("POST", "elyra/pipeline/validate", json=_as_sent(document, runtime))
