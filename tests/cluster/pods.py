@@ -41,7 +41,9 @@ def pod_for(exported, name, command=None, run_id=None):
     settings = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"].get(label, {})
 
     pod_name, run_id = f"step-{uuid.uuid4().hex[:8]}", run_id or str(uuid.uuid4())
-    variables = {v["name"]: v["value"].replace("{{workflow.uid}}", run_id) for v in stated.get("env", [])}
+    variables = {
+        v["name"]: v["value"].replace("{{workflow.uid}}", run_id) for v in stated.get("env", [])
+    }
     variables["KFP_POD_NAME"] = pod_name
     volumes, mounts = [], []
     for each in settings.get("emptyDirMounts", []):

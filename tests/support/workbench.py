@@ -150,7 +150,9 @@ class Server:
         return text
 
     def submit(self, document, runtime="kfp", name="test"):
-        return self.request("POST", "elyra/pipeline/schedule", json=_as_sent(document, runtime, name))
+        return self.request(
+            "POST", "elyra/pipeline/schedule", json=_as_sent(document, runtime, name)
+        )
 
     def issues(self, document, runtime="kfp"):
         reply = self.request("POST", "elyra/pipeline/validate", json=_as_sent(document, runtime))
