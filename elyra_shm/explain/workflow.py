@@ -66,15 +66,13 @@ def state_of(nodes: list[Json], has_ended: bool) -> tuple[State, Json | None]:
     """Return the state of a task, given all of its Argo nodes, and the pod of its last attempt."""
     pods = [each for each in nodes if each.get("type") == "Pod"]
     pod = max(pods, key=lambda each: (text(each, "startedAt"), text(each, "name")), default=None)
-    if any(text(each, "message").startswith("when 'true != true'") for each in nodes):
+    phases = {text(each, "phase") for each in nodes if each.get("type") != "Pod"}
+    if "Skipped" in phases:  # its executor's condition is that the driver found no cached result
         return "cached", None
-    state = _STATES.get(text(pod, "phase").lower())
-    if not state or (state == "pending" and has_ended):
+    state = "ok" if pod and "Succeeded" in phases else _STATES.get(text(pod, "phase").lower())
+    if not state or state == "pending":
         return "not-started" if has_ended else "pending", pod
-    is_retrying = any(
-        each.get("type") == "Retry" and each.get("phase") == "Running" for each in nodes
-    )
-    if state == "failed" and is_retrying and not has_ended:
+    if state == "failed" and "Running" in phases and not has_ended:  # it will be tried again
         return "running", None
     return "failed" if state == "running" and has_ended else state, pod
 
