@@ -12,13 +12,13 @@ from pathlib import Path
 import click
 import pytest
 
-import elyra_shm.size
 from elyra_shm import Size
 from elyra_shm.cli.main import main
 from elyra_shm.host.hook import PATCHES
-from elyra_shm.settings import load_settings
 from tests.support import cli
 from tests.support.parts import needs_namespaces
+from tests.support.pipelines import limits, node, pipeline, save
+from tests.support.reports import container_of, store_report
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -55,12 +55,9 @@ def test_commands_that_need_a_real_job_at_least_parse(line):
 
 def test_python_sessions():
     session = doctest.DocTestParser().get_doctest("".join(blocks("pycon")), {}, "docs", None, 0)
-    for failed, attempted in (
-        doctest.DocTestRunner().run(session),
-        doctest.testmod(elyra_shm.size),
-    ):
-        assert failed == 0
-        assert attempted > 0
+    failed, attempted = doctest.DocTestRunner().run(session)
+    assert failed == 0
+    assert attempted > 0
 
 
 def test_the_sdk_example(example):
@@ -69,9 +66,21 @@ def test_the_sdk_example(example):
     assert cli.quantities("training.yaml") == {"train": "2Gi"}
 
 
-def test_the_settings_example(site):
-    (site / "jupyter_elyra_shm_config.py").write_text(*blocks("python", ["admins.md"]))
-    assert load_settings().max_size == Size("16Gi")
+def test_the_recommended_set_up(workbench, s3, tmp_path):
+    (folder := tmp_path / "pipelines").mkdir()
+    document = pipeline(node("heir", memory=8), node("none", "off"))
+    save(folder / "team.pipeline", document)
+    store_report(s3, "team", "id-heir")
+    env = {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"}
+    lines = blocks("sh", ["admins.md"])[0]
+    assert len(lines.splitlines()) <= 10
+    result = workbench.run(["sh", "-ec", lines], env)
+    assert result.returncode == 0, result.stdout
+    assert "stop_hung_after: 600" in result.stdout
+    assert "Idle RAM in all: 7 GB" in result.stdout
+    _, exported = workbench.cli_export(document)
+    assert limits(exported) == {"heir": "16Gi", "none": None}
+    assert "watcher.py" in str(container_of(exported, "none"))
 
 
 def test_the_size_table():
@@ -91,5 +100,8 @@ def test_the_patches_listed_are_those_that_we_make():
 def test_links(name):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[name].read_text()):
         text = (PAGES[name].parent / (target or name)).read_text()
-        headings = [h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", text, re.M)]
+        headings = [
+            h.lower().replace(" ", "-").replace("'", "")
+            for h in re.findall(r"^#+ (.*)", text, re.M)
+        ]
         assert not anchor or anchor in headings

@@ -17,6 +17,7 @@ from elyra_shm.explain import words
 from elyra_shm.explain.diagnosis import Diagnosis, diagnose
 from elyra_shm.explain.logs import lines_of
 from elyra_shm.settings import InvalidSetting, SharedMemory, load_settings
+from elyra_shm.size import LARGEST
 from elyra_shm.step import Step, read_given_size
 from elyra_shm.units import MIB
 
@@ -75,7 +76,7 @@ def _explain_log(found: Diagnosis, settings: SharedMemory) -> None:
     if shortage := found.shortage or (
         found.certain and found.cause == "out-of-shm" and found.cause
     ):
-        run = replace(run, outcome=shortage)
+        run = replace(run, outcome=shortage, asked=min(found.needed_bytes or 0, LARGEST))
     # All that is known of the node is what the watcher's line says that it had.
     size = read_given_size("auto" if run.no_cap else f"{max(run.room, MIB)}B", "node")
     name = found.step_file or "NODE"

@@ -11,6 +11,7 @@ from elyra_shm.explain.logs import Line
 from elyra_shm.explain.symptoms import (
     BUS_ERROR,
     EVICTED_FOR_RAM,
+    FAILED_FULL,
     NO_SPACE,
     SEEN_FULL,
     SHORT_WRITE,
@@ -110,7 +111,7 @@ class _Notes:
             sign.last, sign.order = line, order
             if symptom.asked_bytes and (not self.request or _ask(symptom) > _ask(self.request[0])):
                 self.request = symptom, line
-            self.watcher_saw_it_fill |= symptom == SEEN_FULL
+            self.watcher_saw_it_fill |= symptom in (SEEN_FULL, FAILED_FULL)
         elif _ERROR.search(line.text) and not _AFTERMATH.search(line.text):
             self.error = line
         if match := _WATCHER_END.search(line.text):
@@ -139,7 +140,7 @@ def diagnose(lines: Iterable[Line]) -> Diagnosis:
         )
     evidence = [best.first, best.source, request and request[1], notes.watcher_end]
     evidence += [s.first for s in signs if s.symptom.cause == symptom.cause and not symptom.certain]
-    evidence += [notes.error] if symptom.is_warning else []
+    evidence += [notes.error] if symptom.is_warning or symptom == FAILED_FULL else []
     evidence += [s.first for s in signs if s.symptom.is_warning and symptom.may_be_either]
     others = [s for s in signs if s.symptom.certain and s.symptom.cause != symptom.cause]
     return Diagnosis(
@@ -169,6 +170,7 @@ def _weightiest(signs: list[_Sign], watched: str | None) -> _Sign:
             is_last_word,
             symptom.certain,
             not symptom.may_be_either,
+            _WATCHER not in sign.first.text,  # the job's own words say more
             symptom.cause == "out-of-shm",  # launchers kill the processes that are left
             sign.order,
         )

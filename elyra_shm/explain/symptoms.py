@@ -60,6 +60,7 @@ SHORT_WRITE = _maybe_full("a write fell short, in code that names /dev/shm", NO_
 _NO_SEGMENT = _maybe_full("a shared memory segment could not be made", "The log omits why.")
 _NEARLY_FULL = Symptom("out-of-shm", False, "/dev/shm was nearly full", is_warning=True)
 SEEN_FULL = replace(_NEARLY_FULL, what="the watcher saw /dev/shm nearly full")
+FAILED_FULL = _maybe_full("the step failed after it was short", "Another error may be the cause.")
 _MAYBE_REFUSED = replace(_NEARLY_FULL, what="/dev/shm may have refused an allocation")
 _HUNG = _maybe_full("the step stood still with /dev/shm nearly full", "It may only be waiting.")
 _TAB_CRASHED = _maybe_full("a tab of Chrome crashed", "A lack of RAM crashes tabs too.")
@@ -129,7 +130,8 @@ _TABLE = (
     (r"elyra-shm: /dev/shm is nearly full", SEEN_FULL),
     (r"elyra-shm: ram is nearly used up", _LOW_RAM),
     # Our watcher
-    (r"elyra-shm: (?:out-of-shm|refused|hung|ending):", _FULL),
+    (r"elyra-shm: (?:refused|hung|ending):", _FULL),
+    (r"elyra-shm: out-of-shm:", FAILED_FULL),
     (r"elyra-shm: out-of-ram:", _KILLED),
     (r"elyra-shm: idle:", _HUNG),
     (r"elyra-shm: nearly-full:", SEEN_FULL),

@@ -75,11 +75,11 @@ def headline(history: History) -> str | None:
         return state and f"{_ENDINGS[state]}."
     seen = last.evidence
     said = _ENDINGS[state]
-    if not seen.is_measured:
-        said = said.replace(" ran ", " probably ran ") if found and not found.certain else said
-    elif state == "ok":
+    if state == "out-of-shm" and not seen.asked and not (found and found.certain):
+        said = "Last run probably ran out of shared memory"
+    if seen.is_measured and state == "ok":
         said = f"Last run used {shm_use(seen)}"
-    else:
+    elif seen.is_measured:
         said += f", at {ram_use(seen) if state == 'out-of-ram' else shm_use(seen)}"
     if seen.is_current is False:
         is_same_file = last.file in (None, PurePosixPath(history.step.filename).name)

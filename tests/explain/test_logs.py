@@ -72,6 +72,8 @@ def test_each_programs_shortage_is_found_above_elyras_last_line(explain, program
         ([BUS, "DeadKernelError: Kernel died"], "out-of-shm", False),
         (["  np.save('/dev/shm/a', a)", SHORT_WRITE], "out-of-shm", False),
         (["  np.save('/data/a', a)", SHORT_WRITE], "other", False),
+        (["KeyError: 'label'", "elyra-shm: out-of-shm: any words"], "out-of-shm", False),
+        ([BUS, "elyra-shm: out-of-shm: any words"], "out-of-shm", True),
         ([GPU, BUS], "out-of-shm", False),
         ([GPU, "Killed"], "other", True),
         ([f"OSError: {ENOSPC}: '/data/x'", f"OSError: {ENOSPC}"], "other", True),

@@ -178,7 +178,8 @@ def test_a_pod_that_is_gone_still_has_its_message(path, run):
     run.set("train", "Failed", f"{FAILED}: elyra-shm: out-of-shm: /dev/shm peaked", None)
     output = ok("explain", path)
     assert "its pod is gone" in output
-    assert "train: /dev/shm was too small.\n  pod status: " in output
+    assert "train: Probably /dev/shm was too small" in output
+    assert "  pod status: main: Error" in output
 
 
 def test_a_refused_login_with_no_namespace_and_airflow(path, api, s3, workbench, monkeypatch):
