@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 
 from examples.sandbox import s3_server
 from tests.support.editor import Editor, chromium
+from tests.support.kfp_api import KfpApi
+from tests.support.pipelines import KEY
 from tests.support.reports import client
 from tests.support.workbench import Workbench
 
@@ -24,9 +26,22 @@ def enlarge_overview(editor: Editor) -> None:
     mouse.up()
 
 
+def shoot_run_dialog(editor: Editor, path: Path) -> None:
+    """Take the Run dialog of the example, as it is before any size is set."""
+    document = json.loads(
+        (EXAMPLE / "training.pipeline").read_text(),
+        object_hook=lambda values: {name: each for name, each in values.items() if name != KEY},
+    )
+    editor.open(document, "training.pipeline")
+    editor.open_dialog("run")
+    expect(editor.section).to_contain_text("train")
+    editor.dialog.locator(".jp-Dialog-content").screenshot(path=path)
+    editor.clear()
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, s3_server() as s3:
-        workbench = Workbench(Path(folder), s3)
+        workbench = Workbench(Path(folder), s3, KfpApi().url)
         shutil.copytree(EXAMPLE, workbench.root, dirs_exist_ok=True)
         document = json.loads((EXAMPLE / "training.pipeline").read_text())
         client(s3)  # makes the bucket
@@ -35,6 +50,7 @@ def main() -> None:
             for theme in ("Light", "Dark"):
                 workbench.set_lab_setting("themes", theme=f"JupyterLab {theme}")
                 editor = Editor(browser, server)
+                shoot_run_dialog(editor, DOCS / f"run-dialog-{theme.lower()}.png")
                 editor.page.set_viewport_size({"width": 1200, "height": 1060})
                 editor.open(document, "training.pipeline")
                 editor.page.keyboard.press("Control+b")  # hides the file browser
@@ -45,7 +61,7 @@ def main() -> None:
                 enlarge_overview(editor)
                 if theme == "Light":  # the server keeps the result
                     editor.button("Measure train").click()
-                expect(editor.row("train")).to_contain_text("Advice:", timeout=180_000)
+                expect(editor.row("train")).to_contain_text("Fit to", timeout=180_000)
                 editor.overview.evaluate("overview => overview.scrollTo(0, 0)")
                 editor.field.evaluate("field => field.scrollIntoView({block: 'center'})")
                 editor.page.mouse.move(0, 0)

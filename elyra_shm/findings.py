@@ -53,6 +53,12 @@ def errors_of(step: Step, findings: list[Finding]) -> list[str]:
     return [f"Node {quote(step.name)}: {each}" for each in findings if each.severity == "error"]
 
 
+def uses_of(step: Step) -> str:
+    """Name what the step uses that needs shared memory, or return nothing."""
+    uses = [f"{step.gpus} GPUs"] * (step.gpus > 1) + list(step.scan().uses)
+    return " and ".join(uses[:_MOST_USES])
+
+
 def _findings(step: Step, settings: SharedMemory) -> Iterator[Finding]:
     if step.unsizable:
         yield Finding("not-applied", "hint", f"Its shared memory is unknown: {step.unsizable}")
@@ -112,7 +118,8 @@ def _conflict(subject: str, step: Step, given: GivenSize) -> Finding:
 
 
 def _unlimited(subject: str, step: Step) -> Iterator[Finding]:
-    if not step.ram_limit and step.destination.kind != "docker":
+    has_limit = step.ram_limit or "limit" in step.run_time_ram
+    if not has_limit and step.destination.kind != "docker":
         yield Finding(
             "no-memory-limit",
             "hint",
@@ -179,22 +186,18 @@ def _without_size(step: Step) -> Iterator[Finding]:
             "workaround for too little shared memory, remove it and set a size.",
         )
         return
-    scan = step.scan()
-    uses = [f"{step.gpus} GPUs"] * (step.gpus > 1) + list(scan.uses)
-    if uses:
-        # The editor makes a button of the last clause.
+    if uses := uses_of(step):
         why = "" if step.destination.kind == "compiled" else " to see what it uses"
         yield Finding(
             "likely-needs-shm",
             "hint",
-            f"This step uses {' and '.join(uses[:_MOST_USES])}, and has only the container's "
-            f"64 MiB of /dev/shm. Set its size to auto and run it once{why}; `elyra-shm measure` "
-            "finds a size on this machine.",
+            f"This step uses {uses}, and has only the container's 64 MiB of /dev/shm. Set its size "
+            f"to auto and run it once{why}; `elyra-shm measure` finds a size on this machine.",
         )
-    elif scan.gap:
+    elif gap := step.scan().gap:
         yield Finding(
             "code-not-read",
             "hint",
-            f"Cannot tell whether this step needs shared memory: {scan.gap}. If it starts data "
+            f"Cannot tell whether this step needs shared memory: {gap}. If it starts data "
             "loader workers, set its size to auto. If it needs none, off ends this hint.",
         )

@@ -9,9 +9,9 @@ from jupyter_server.utils import ensure_async
 from tornado import web
 
 from elyra_shm.advice.identity import digest_in
-from elyra_shm.findings import check
+from elyra_shm.findings import Finding, check, uses_of
 from elyra_shm.formats.nodes import KEY, defaults_of, nodes_of, runtime_of, steps_of
-from elyra_shm.formats.shapes import Json, records, text
+from elyra_shm.formats.shapes import Json, text
 from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.host.hook import runtime_problem
 from elyra_shm.report import outcome, step_report
@@ -57,12 +57,11 @@ class CheckHandler(Handler):
 def _report(document: Json, runtime: str | None, folder: Path, root: Path) -> Json:
     settings = load_settings()
     steps = with_code_uses(steps_of(document, runtime, runtime_problem(runtime)), folder, root)
-    supernodes = _supernode_names(document)
     rows = [
         _row(step, node.parameters.get(KEY), settings)
         | {
             "path": step.filename and path_from_root(folder / step.filename, root),
-            "supernode": supernodes.get(text(document["pipelines"][node.path[1]], "id"), ""),
+            "supernode": node.supernode,
         }
         for node, step in zip(nodes_of(document), steps, strict=True)
     ]
@@ -74,10 +73,14 @@ def _report(document: Json, runtime: str | None, folder: Path, root: Path) -> Js
 
 
 def _row(step: Step, stored: object, settings: SharedMemory) -> Json:
-    return step_report(step, settings, check(step, settings)) | {
+    findings, has = check(step, settings), outcome(step, settings)
+    row = step_report(step, settings, findings)
+    return row | {
         "id": step.id,
         "filename": step.filename,
-        "outcome": outcome(step, settings),
+        "outcome": has,
+        "brief": format_exact_unit(row["bytes"]) if row["bytes"] else has,
+        "suspicion": _suspicion(step, findings),
         "field_text": field_text(stored),
         "note": note(step, settings),
         "request": _amount(step.ram_request),
@@ -85,14 +88,12 @@ def _row(step: Step, stored: object, settings: SharedMemory) -> Json:
     }
 
 
-def _supernode_names(document: Json) -> dict[str, str]:
-    """Return each supernode's name, by the id of the pipeline that is inside it."""
-    return {
-        text(node, "subflow_ref", "pipeline_id_ref"): text(node, "app_data", "ui_data", "label")
-        for pipeline in document["pipelines"]
-        for node in records(pipeline, "nodes")
-        if node.get("type") == "super_node"
-    }
+def _suspicion(step: Step, findings: list[Finding]) -> Json | None:
+    """Say why the step probably needs a size, unless a size would only get it refused."""
+    if step.destination.problem or all(each.code != "likely-needs-shm" for each in findings):
+        return None
+    uses = uses_of(step)
+    return {"uses": uses, "activity": step.scan().activity or f"uses {uses}"}
 
 
 def _amount(count: int | None) -> Json | None:

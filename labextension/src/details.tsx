@@ -6,16 +6,35 @@ import { Chart, ramCaption } from './charts';
 import type { Editor } from './editor';
 import { sorted, wording } from './findings';
 import { stopAndAdvise } from './measuring';
-import { Changes, CONTAINER_DEFAULT_BYTES, Measurement, Step, StepUsage } from './server';
+import { cureLabel, needOf } from './needs';
+import {
+  Advice,
+  Changes,
+  CONTAINER_DEFAULT_BYTES,
+  Measurement,
+  Run,
+  RunState,
+  Step,
+  StepUsage,
+} from './server';
+import { described } from './words';
 
-export const OUTCOMES = {
+export const STATES: Record<RunState, string> = {
   ok: 'Passed',
   'out-of-shm': 'Ran out',
   'out-of-ram': 'Out of RAM',
+  hung: 'Hung',
   failed: 'Failed',
   running: 'Running',
   lost: 'Lost',
+  cached: 'From the cache',
+  pending: 'Waiting',
+  'not-started': 'Not started',
 };
+
+export function stateOf(run: Run): RunState {
+  return run.hung ? 'hung' : run.outcome;
+}
 
 const LONG_NAME = 16; // the row may have cut it short
 
@@ -26,6 +45,7 @@ interface Node {
 
 export function Details({ editor, step, place }: Node & { place: string }): JSX.Element {
   const usage = editor.pipeline.lastRuns.of(step);
+  const need = usage?.needs_cure ? null : needOf(step, usage); // or the card has the button
   const facts = [
     step.name.length > LONG_NAME && step.name,
     place,
@@ -37,11 +57,16 @@ export function Details({ editor, step, place }: Node & { place: string }): JSX.
       <p className="elyra-shm-quiet">{facts.filter(Boolean).join(' · ')}</p>
       {sorted(step.findings).map((finding) => (
         <p key={finding.code} className={`elyra-shm-${finding.severity}`}>
-          {wording(finding, !!step.filename)}
+          {wording(finding, step)}
         </p>
       ))}
+      {need && (
+        <footer>
+          <Button onClick={() => editor.pipeline.cure([need])}>{cureLabel([need])}</Button>
+        </footer>
+      )}
       {usage?.runs.length === 0 && (
-        <p className="elyra-shm-quiet">Last run · {usage.lines.join(' ')}</p>
+        <p className="elyra-shm-quiet">Last run · {withCode(usage.lines.join(' '))}</p>
       )}
       <div className="elyra-shm-cards">
         {usage && <LastRun editor={editor} step={step} usage={usage} />}
@@ -56,28 +81,35 @@ function LastRun({ usage, ...node }: Node & { usage: StepUsage }): JSX.Element |
   if (!last) {
     return null;
   }
-  const ago = (started: string): string => Time.formatHuman(new Date(started));
   return (
     <section className="elyra-shm-last-run">
-      <h3>Last run, {ago(last.started)}</h3>
-      <Chart
-        points={last.curve}
-        outcome={last.outcome}
-        had={{ bytes: last.size_bytes, text: "that run's size" }}
-        advised={usage.recommended_bytes}
-      />
-      <Lines lines={usage.lines} />
+      <h3>
+        {usage.state === stateOf(last) ? 'Last' : 'Previous'} run, {ago(last.started)}
+      </h3>
+      {node.editor.pipeline.lastRuns.isAwaited(node.step) && (
+        <p className="elyra-shm-hint">A newer run is under way.</p>
+      )}
+      {last.curve.some(Boolean) && (
+        <Chart
+          points={last.curve}
+          outcome={stateOf(last)}
+          had={{ bytes: last.no_cap ? 0 : last.size_bytes, text: "that run's size" }}
+          advised={usage.recommended_bytes}
+        />
+      )}
+      <Lines {...usage} />
       {earlier.length > 0 && (
         <details>
           <summary>Earlier runs</summary>
           {earlier.map((run, index) => (
             <p key={index}>
-              {ago(run.started)}: {OUTCOMES[run.outcome]}, {run.summary}
+              {ago(run.started)}: {STATES[stateOf(run)]}, {run.summary}
+              {run.is_current === false && ' (before the last change)'}
             </p>
           ))}
         </details>
       )}
-      <Apply {...node} changes={usage.apply} />
+      <Choices {...node} advice={usage} />
     </section>
   );
 }
@@ -85,7 +117,10 @@ function LastRun({ usage, ...node }: Node & { usage: StepUsage }): JSX.Element |
 function Measured({ result, ...node }: Node & { result: Measurement }): JSX.Element {
   return (
     <section className="elyra-shm-measurement">
-      <h3>{result.running ? 'Measuring' : 'Measured'} on this machine</h3>
+      <h3>
+        {result.running ? 'Measuring' : 'Measured'} on this machine
+        {!result.running && result.ended && `, ${ago(result.ended)}`}
+      </h3>
       {(result.running || result.points.some(Boolean)) && (
         <Chart
           points={result.points}
@@ -94,7 +129,7 @@ function Measured({ result, ...node }: Node & { result: Measurement }): JSX.Elem
         />
       )}
       <div role="status" aria-busy={result.running}>
-        <Lines lines={result.lines} />
+        <Lines {...result} />
       </div>
       {result.output && (
         <div className="elyra-shm-output" tabIndex={0} aria-label="The job's last output">
@@ -108,40 +143,55 @@ function Measured({ result, ...node }: Node & { result: Measurement }): JSX.Elem
           </Button>
         </footer>
       )}
-      <Apply {...node} changes={result.apply ?? {}} />
+      <Choices {...node} advice={result} />
     </section>
   );
 }
 
-function Lines({ lines }: { lines: string[] }): JSX.Element {
+function Lines({ lines, advice_lines }: Partial<Advice>): JSX.Element {
   return (
     <>
-      {lines.map((line, index) => (
-        <p key={index} data-advice={/^(No a|A)dvice/.test(line)}>
-          {line.replace('run `elyra-shm usage`', 'see Last run')}
+      {lines?.map((line, index) => (
+        <p key={index} data-advice={advice_lines?.includes(line)}>
+          {withCode(line)}
         </p>
       ))}
     </>
   );
 }
 
-/** A button for the size alone, and one that raises RAM too. */
-function Apply({ editor, step, changes }: Node & { changes: Changes }): JSX.Element {
-  const { size, memory, memory_limit } = changes;
-  const fields = [memory && 'request', memory_limit && 'limit'].filter(Boolean).join(' and ');
-  const ram = fields && `RAM ${fields} to ${memory ?? memory_limit} GB`;
+/** Text, with what is between backticks set as code. */
+export function withCode(text: string): React.ReactNode[] {
+  return text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part));
+}
+
+function ago(time: string): string {
+  return Time.formatHuman(new Date(time));
+}
+
+/** Apply and Fit, each for the size alone and with RAM. A label says all that its button stores. */
+function Choices({ editor, step, advice }: Node & { advice: Partial<Advice> }): JSX.Element {
+  const offered = (['Apply', 'Fit'] as const).flatMap((verb) => {
+    const all = (verb === 'Apply' ? advice.apply : advice.fit) ?? {};
+    return [{ size: all.size }, all].map((changes: Changes) => {
+      return { verb, changes, text: described(changes) };
+    });
+  });
+  const choices = offered.filter(
+    ({ text }, index) => text && offered.findIndex((other) => other.text === text) === index,
+  );
   return (
     <footer>
-      {size && (
-        <Button isPrimary onClick={() => editor.pipeline.apply([step.id, { size }])}>
-          Apply {size}
+      {choices.map(({ verb, changes, text }, index) => (
+        <Button
+          key={text}
+          look={verb === 'Fit' ? 'quiet' : index === 0 ? 'primary' : undefined}
+          tip={verb === 'Fit' ? 'Trim to what it needs now. A larger job may then run out.' : ''}
+          onClick={() => editor.pipeline.apply([step.id, changes])}
+        >
+          {verb === 'Fit' ? 'Fit to' : verb} {text}
         </Button>
-      )}
-      {ram && (
-        <Button isPrimary={!size} onClick={() => editor.pipeline.apply([step.id, changes])}>
-          {size ? `Apply, and raise ${ram}` : `Raise ${ram}`}
-        </Button>
-      )}
+      ))}
     </footer>
   );
 }
@@ -151,7 +201,7 @@ export function Button(props: {
   onClick: () => unknown;
   name?: string;
   tip?: string;
-  isPrimary?: boolean;
+  look?: 'primary' | 'quiet';
 }): JSX.Element {
   const click = (event: React.MouseEvent<HTMLElement>): void => {
     event.stopPropagation();
@@ -167,7 +217,7 @@ export function Button(props: {
   return (
     <button
       className="elyra-shm-button"
-      data-primary={props.isPrimary}
+      data-look={props.look}
       aria-label={props.name}
       title={props.tip}
       onClick={click}

@@ -3,8 +3,11 @@ import type { IDocumentWidget } from '@jupyterlab/docregistry';
 import { Debouncer } from '@lumino/polling';
 import { Signal } from '@lumino/signaling';
 
+import { button } from './elements';
 import { disarmEnter, fieldIn, selectedNode, watchEditor } from './elyra-dom';
+import { againstLastRun } from './findings';
 import { measure } from './measuring';
+import { cureLabel, needOf } from './needs';
 import { showNote } from './note';
 import { OpenPipeline } from './open-pipeline';
 import { Step } from './server';
@@ -59,17 +62,40 @@ export class Editor {
     if (!field) {
       return;
     }
-    const { report, error } = this.pipeline.checker;
-    const node = report?.steps.find(({ id }) => id === field.nodeId);
-    const start = (step: Step) => () => {
+    const { checker, lastRuns } = this.pipeline;
+    const step = field.nodeId === null ? checker.report?.default : this.stepOf(field.nodeId);
+    const isNode = step && field.nodeId !== null;
+    const newer = isNode && lastRuns.isAwaited(step) && lastRuns.of(step)?.runs.length;
+    const lastRun = isNode ? [lastRuns.of(step)?.note, newer && 'A newer run is under way.'] : [];
+    showNote(field.input, {
+      step,
+      error: checker.error,
+      facts: lastRun.flatMap((text) => text || []),
+      actions: isNode ? this.actions(step, field.input) : [],
+    });
+  }
+
+  private stepOf(nodeId: string | undefined): Step | undefined {
+    const step = this.pipeline.checker.report?.steps.find(({ id }) => id === nodeId);
+    return step && againstLastRun(step, this.pipeline.lastRuns.of(step));
+  }
+
+  /** The note's buttons. */
+  private actions(step: Step, input: HTMLElement): HTMLButtonElement[] {
+    const need = needOf(step, this.pipeline.lastRuns.of(step));
+    if (!need) {
+      return [];
+    }
+    const cure = button(cureLabel([need]), () => {
+      input.focus();
+      this.pipeline.cure([need]);
+    });
+    const start = button('Measure', () => {
       this.showOverview();
       void measure(this.pipeline, step);
-    };
-    showNote(field.input, {
-      step: field.nodeId === null ? report?.default : node,
-      error,
-      lastRun: node && this.pipeline.lastRuns.of(node)?.note,
-      measure: node?.filename ? start(node) : undefined,
     });
+    // Another node's buttons may look the same, and must still be replaced.
+    cure.dataset.node = step.id;
+    return step.filename ? [cure, start] : [cure];
   }
 }

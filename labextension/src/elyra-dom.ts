@@ -71,31 +71,50 @@ export function selectNode(editor: HTMLElement, nodeId: string): void {
   }
 }
 
-/** Call back with each "Run as Pipeline" form, and its row of CPU, GPU and RAM inputs. */
-export function watchRunDialogs(callback: (form: HTMLFormElement, row: Element) => void): void {
-  const whenRendered = (dialog: Element): void => {
+/** Call back with each dialog that opens. Returns how to stop. */
+export function whenDialogOpens(callback: (dialog: Element) => unknown): () => void {
+  const observer = new MutationObserver((records) => {
+    for (const node of records.flatMap((record) => [...record.addedNodes])) {
+      if (node instanceof Element && node.matches('.jp-Dialog')) {
+        callback(node);
+      }
+    }
+  });
+  observer.observe(document.body, { childList: true });
+  return () => observer.disconnect();
+}
+
+export function watchSubmitDialogs(callbacks: {
+  /** The editor's Run or Export. */
+  ofPipeline(dialog: Element): void;
+  /** "Run as Pipeline", with its row of CPU, GPU and RAM inputs. */
+  ofFile(dialog: Element, resources: Element): void;
+}): void {
+  whenDialogOpens((dialog) => {
+    // React may draw the form a moment after the dialog opens.
     const look = (): void => {
-      const row = dialog.querySelector('form.elyra-dialog-form .elyra-resourcesWrapper');
-      if (row) {
+      const form = dialog.querySelector('form.elyra-dialog-form');
+      const resources = form?.querySelector('.elyra-resourcesWrapper');
+      if (resources) {
         observer.disconnect();
-        callback(row.closest('form')!, row);
+        callbacks.ofFile(dialog, resources);
+      } else if (form?.querySelector('#pipeline_name, #export_name')) {
+        observer.disconnect();
+        callbacks.ofPipeline(dialog);
       }
     };
     const observer = new MutationObserver(look);
     observer.observe(dialog, { subtree: true, childList: true });
     look();
-  };
-  new MutationObserver((records) => {
-    for (const node of records.flatMap((record) => [...record.addedNodes])) {
-      if (node instanceof Element && node.matches('.jp-Dialog')) {
-        whenRendered(node);
-      }
-    }
-  }).observe(document.body, { childList: true });
+  });
 }
 
-/** The dialog's resources, under the names that a node's parameters have. */
-export function dialogResources(form: HTMLFormElement): Record<string, unknown> {
+export function runsLocally(dialog: Element): boolean {
+  return dialog.querySelector<HTMLSelectElement>('#runtime_platform')?.value === '__elyra_local__';
+}
+
+/** What the "Run as Pipeline" form holds, under the names that a node's parameters have. */
+export function dialogParameters(form: HTMLFormElement): Record<string, unknown> {
   const values = new FormData(form);
   return Object.fromEntries(['memory', 'memory_limit', 'gpu'].map((n) => [n, values.get(n)]));
 }

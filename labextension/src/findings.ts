@@ -1,5 +1,6 @@
 /** Findings in the editor's words. */
-import { Finding, Severity, Step } from './server';
+import { Finding, Severity, Step, StepUsage } from './server';
+import { plural } from './words';
 
 export const SEVERITIES: Severity[] = ['error', 'warning', 'hint'];
 
@@ -16,26 +17,30 @@ const TITLES: Record<string, string> = {
   'code-not-read': 'Code not read',
   'near-memory-limit': 'Near the RAM limit',
   'no-memory-limit': 'No RAM limit',
+  'below-last-run': 'Less than the last run used',
 };
-const MEASURE_COMMAND = '`elyra-shm measure`';
 
-/** A few words for a row or a notification. */
+/** A few words for a row. */
 export function title({ code, severity, message }: Finding): string {
   const isUnused = code === 'mount-conflict' && severity !== 'hint';
   return isUnused ? 'Size unused: volume at /dev/shm' : (TITLES[code] ?? message);
 }
 
-export function suggestsMeasuring({ message }: Finding): boolean {
-  return message.includes(`; ${MEASURE_COMMAND}`);
+/** The message, but for the hint's: that one names a command, where the editor has buttons. */
+export function wording({ code, message }: Finding, { suspicion }: Step): string {
+  return code === 'likely-needs-shm' && suspicion
+    ? `This step uses ${suspicion.uses}, so it probably needs more than 64 MiB.`
+    : message;
 }
 
-/** The message, which names the Measure button if there is one, and never the command. */
-export function wording(finding: Finding, hasButton: boolean): string {
-  const { message } = finding;
-  if (hasButton || !suggestsMeasuring(finding)) {
-    return message.replace(MEASURE_COMMAND, 'Measure');
+/** The step, with a warning if its size is below what its last run used. */
+export function againstLastRun(step: Step, usage: StepUsage | undefined): Step {
+  if (!usage?.used || step.bytes === null || step.bytes >= usage.used.bytes) {
+    return step;
   }
-  return `${message.split(`; ${MEASURE_COMMAND}`)[0]}.`;
+  const message = `The last run used ${usage.used.text}, which is more than this size.`;
+  const finding: Finding = { code: 'below-last-run', severity: 'warning', message };
+  return { ...step, findings: [finding, ...step.findings] };
 }
 
 /** The gravest first. */
@@ -50,8 +55,4 @@ export function tally(steps: Step[]): [Severity, string][] {
     const count = findings.filter((each) => each.severity === severity).length;
     return count ? [[severity, plural(count, severity)]] : [];
   });
-}
-
-export function plural(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

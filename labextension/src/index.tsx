@@ -1,16 +1,19 @@
 import type { JupyterFrontEnd, JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
-import type { IDocumentWidget } from '@jupyterlab/docregistry';
+import type { DocumentRegistry, IDocumentWidget } from '@jupyterlab/docregistry';
 import { ReactWidget, ToolbarButtonComponent, UseSignal } from '@jupyterlab/ui-components';
 import React from 'react';
 
-import { extendRunDialog } from './dialog';
+import { announceShortages } from './announce';
 import { Editor } from './editor';
-import { EDITOR_FACTORY, watchRunDialogs } from './elyra-dom';
+import { EDITOR_FACTORY, watchSubmitDialogs } from './elyra-dom';
+import { extendFileDialog } from './file-dialog';
 import { tally } from './findings';
+import { passEnterToOffers } from './offer';
 import { OpenPipeline } from './open-pipeline';
 import { OverviewPanel } from './overview';
-import { watchSubmissions } from './submissions';
+import { extendPipelineDialog } from './pipeline-dialog';
+import { Origin, watchSubmissions } from './submissions';
 
 const SHOW = 'elyra-shm:overview';
 const SAVE = 'elyra-shm:save';
@@ -20,24 +23,24 @@ function activate(app: JupyterFrontEnd, palette: ICommandPalette | null): void {
   if (parseInt(app.version, 10) < 4) {
     return;
   }
-  const pipelines = new WeakMap<object, OpenPipeline>();
-  const editors = new WeakMap<object, Editor>();
+  const editors = new Map<object | null, Editor>();
   const currentEditor = (): Editor | undefined => {
     const widget = app.shell.currentWidget;
-    return widget instanceof OverviewPanel ? widget.editor : editors.get(widget ?? {});
+    return widget instanceof OverviewPanel ? widget.editor : editors.get(widget);
+  };
+  const viewOf = (context: DocumentRegistry.Context): Editor | undefined =>
+    [...editors.values()].find(({ pipeline }) => pipeline.context === context);
+  const open = (context: DocumentRegistry.Context): OpenPipeline => {
+    const pipeline = new OpenPipeline(app, context);
+    announceShortages(pipeline, () => viewOf(context)?.showOverview());
+    return pipeline;
   };
 
   app.docRegistry.addWidgetExtension(EDITOR_FACTORY, {
     createNew(widget: IDocumentWidget) {
       let overview: OverviewPanel | undefined;
-      const pipeline = pipelines.get(widget.context) ?? new OpenPipeline(app, widget.context);
-      pipelines.set(widget.context, pipeline);
+      const pipeline = viewOf(widget.context)?.pipeline ?? open(widget.context);
       const editor: Editor = new Editor(pipeline, widget, () => {
-        if (widget.isDisposed) {
-          // A notification outlives its pipeline's tab.
-          void app.commands.execute('docmanager:open', { path: widget.context.path });
-          return;
-        }
         if (!overview || overview.isDisposed) {
           overview = new OverviewPanel(editor);
           app.shell.add(overview, 'main', { mode: 'split-bottom', ref: widget.id });
@@ -50,6 +53,7 @@ function activate(app: JupyterFrontEnd, palette: ICommandPalette | null): void {
       editors.set(widget, editor);
       widget.toolbar.addItem('elyra-shm', button);
       widget.disposed.connect(() => {
+        editors.delete(widget);
         overview?.dispose();
         editor.dispose();
       });
@@ -61,27 +65,42 @@ function activate(app: JupyterFrontEnd, palette: ICommandPalette | null): void {
     label: 'Shared memory',
     caption: 'Show the shared memory of each node of the current pipeline',
     isEnabled: () => !!currentEditor(),
-    execute: () => currentEditor()?.showOverview(),
+    // The palette, as it closes, gives the focus back to where it was.
+    execute: () => {
+      const editor = currentEditor();
+      setTimeout(() => editor?.showOverview());
+    },
   });
   palette?.addItem({ command: SHOW, category: 'Pipeline Editor' });
   app.commands.addCommand(SAVE, { execute: () => currentEditor()?.pipeline.context.save() });
   app.commands.addKeyBinding({ command: SAVE, keys: ['Accel S'], selector: '.elyra-shm-panel' });
 
-  watchSubmissions(currentEditor);
-  watchRunDialogs((form, resources) => {
-    const current = app.shell.currentWidget as Partial<IDocumentWidget> | null;
-    extendRunDialog(form, resources, current?.context?.localPath ?? '');
+  let origin: Origin | undefined;
+  watchSubmissions(() => origin);
+  passEnterToOffers();
+  watchSubmitDialogs({
+    ofPipeline(dialog) {
+      const pipeline = currentEditor()?.pipeline;
+      origin = pipeline && { pipeline, accepted: extendPipelineDialog(dialog, pipeline) };
+    },
+    ofFile(dialog, resources) {
+      const current = app.shell.currentWidget as Partial<IDocumentWidget> | null;
+      origin = undefined;
+      extendFileDialog(dialog, resources, current?.context?.localPath ?? '');
+    },
   });
 }
 
 function OverviewButton({ editor }: { editor: Editor }): JSX.Element {
-  const counts = tally(editor.pipeline.checker.report?.steps ?? []).filter(
-    ([kind]) => kind !== 'hint',
-  );
-  const news = [
-    ...counts.map(([, text]) => text),
-    ...(editor.pipeline.isMeasuring ? ['measuring'] : []),
-  ];
+  const { steps, needs, isMeasuring } = editor.pipeline;
+  const counts = tally(steps).filter(([kind]) => kind !== 'hint');
+  if (needs.length) {
+    counts.push([
+      'warning',
+      `${needs.length} ${needs.length > 1 ? 'nodes need' : 'node needs'} more`,
+    ]);
+  }
+  const news = [...counts.map(([, text]) => text), ...(isMeasuring ? ['measuring'] : [])];
   return (
     <span className="elyra-shm-toolbar" data-severity={counts[0]?.[0]}>
       <ToolbarButtonComponent

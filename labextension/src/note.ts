@@ -1,15 +1,16 @@
 /** The live note under a shared memory input. */
 import { UUID } from '@lumino/coreutils';
 
-import { sorted, suggestsMeasuring, wording } from './findings';
+import { element, fill } from './elements';
+import { sorted, wording } from './findings';
 import { Step } from './server';
 
 interface Content {
   step: Step | undefined;
   error: Error | null;
-  lastRun?: string | null;
-  /** Absent where nothing can be measured. */
-  measure?: () => void;
+  /** Lines on the last run. */
+  facts?: string[];
+  actions?: HTMLButtonElement[];
 }
 
 /** Show the note after `input`, adding it if need be. Changes nothing if nothing is new. */
@@ -19,39 +20,28 @@ export function showNote(input: HTMLInputElement, content: Content): void {
   const lines = linesOf(content);
   input.setAttribute('aria-describedby', note.id);
   input.setAttribute('aria-invalid', String(lines.some((p) => p.matches('.elyra-shm-error'))));
-  const shown = [...note.children];
-  if (shown.length !== lines.length || shown.some((p, i) => !p.isEqualNode(lines[i]!))) {
-    note.replaceChildren(...lines);
-  }
+  fill(note, lines);
 }
 
-function linesOf({ step, error, lastRun, measure }: Content): HTMLElement[] {
+function linesOf({ step, error, facts = [], actions }: Content): HTMLElement[] {
   if (error) {
     return [line('warning', `The size could not be checked. ${error.message}`)];
   }
-  const findings = sorted(step?.findings ?? []).map((finding) => {
-    const paragraph = line(finding.severity, wording(finding, !!measure));
-    if (measure && suggestsMeasuring(finding)) {
-      const button = { type: 'button', className: 'elyra-shm-button', textContent: 'Measure' };
-      paragraph.append(
-        Object.assign(document.createElement('button'), button, { onclick: measure }),
-      );
-    }
-    return paragraph;
-  });
-  const facts = [step?.note, lastRun].flatMap((text) => (text ? [line('quiet', text)] : []));
-  return [...facts, ...findings];
+  if (!step) {
+    return [];
+  }
+  return [
+    ...[step.note, ...facts].filter(Boolean).map((text) => line('quiet', text)),
+    ...sorted(step.findings).map((finding) => line(finding.severity, wording(finding, step))),
+    ...(actions?.length ? [element('footer', {}, ...actions)] : []),
+  ];
 }
 
-function line(kind: string, textContent: string): HTMLElement {
-  const className = `elyra-shm-${kind}`;
-  return Object.assign(document.createElement('p'), { className, textContent });
+function line(kind: string, text: string): HTMLElement {
+  return element('p', { className: `elyra-shm-${kind}` }, text);
 }
 
 function createNote(): HTMLElement {
-  const note = document.createElement('div');
-  note.className = 'elyra-shm-note';
-  note.id = `elyra-shm-note-${UUID.uuid4()}`;
-  note.setAttribute('role', 'status');
-  return note;
+  const id = `elyra-shm-note-${UUID.uuid4()}`;
+  return element('div', { id, className: 'elyra-shm-note', role: 'status' });
 }

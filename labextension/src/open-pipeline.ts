@@ -5,7 +5,9 @@ import { Poll } from '@lumino/polling';
 import { Signal } from '@lumino/signaling';
 
 import { Checker, Question } from './checker';
+import { againstLastRun } from './findings';
 import { LastRuns } from './last-runs';
+import { Need, needOf } from './needs';
 import { change, Edit, isEdit, PipelineDocument } from './pipeline';
 import { Step } from './server';
 
@@ -18,7 +20,11 @@ export class OpenPipeline {
   /** Emits when the text was changed from outside Elyra's forms, which then show the old one. */
   readonly rewritten = new Signal<this, void>(this);
   readonly checker = new Checker(() => this.question());
-  readonly lastRuns = new LastRuns(this.checker, () => this.question());
+  readonly lastRuns = new LastRuns(
+    this.checker,
+    () => this.question(),
+    () => this.context.localPath,
+  );
   readonly shell: JupyterFrontEnd.IShell;
 
   private ranLocally = false;
@@ -57,11 +63,16 @@ export class OpenPipeline {
   }
 
   get steps(): Step[] {
-    return this.checker.report?.steps ?? [];
+    const steps = this.checker.report?.steps ?? [];
+    return steps.map((step) => againstLastRun(step, this.lastRuns.of(step)));
+  }
+
+  get needs(): Need[] {
+    return this.steps.flatMap((step) => needOf(step, this.lastRuns.of(step)) ?? []);
   }
 
   get isMeasuring(): boolean {
-    return this.steps.some((step) => step.measurement?.running);
+    return !!this.checker.report?.steps.some((step) => step.measurement?.running);
   }
 
   /** The pipeline as it is now, saved or not. */
@@ -77,7 +88,9 @@ export class OpenPipeline {
   /** From now on, speak of this runtime configuration; null is a run on this machine. */
   ranOn(runtime: string | null): void {
     this.ranLocally = runtime === null;
-    this.lastRuns.runtime = runtime ?? this.lastRuns.runtime;
+    if (runtime) {
+      this.lastRuns.pick(runtime);
+    }
     void this.checker.refresh();
   }
 
@@ -87,6 +100,10 @@ export class OpenPipeline {
     edits.forEach(([nodeId, changes]) => change(pipeline, nodeId, changes));
     this.context.model.fromString(JSON.stringify(pipeline, null, 2));
     this.rewritten.emit();
+  }
+
+  cure(needs: Need[]): void {
+    this.apply(...needs.map(({ step, cure }): Edit => [step.id, cure]));
   }
 
   private onContentChanged(model: DocumentRegistry.IModel): void {

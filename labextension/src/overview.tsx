@@ -4,21 +4,16 @@ import { PathExt } from '@jupyterlab/coreutils';
 import { ReactWidget, tableRowsIcon, UseSignal } from '@jupyterlab/ui-components';
 import React from 'react';
 
-import { Button } from './details';
+import { Button, withCode } from './details';
 import type { Editor } from './editor';
-import { plural, SEVERITIES, sorted, tally } from './findings';
+import { SEVERITIES, sorted, tally } from './findings';
 import { LastRuns } from './last-runs';
 import { cancel } from './measuring';
-import { ranOut, Row } from './row';
+import { needOf, shortageOf } from './needs';
+import { Row } from './row';
 import { Step } from './server';
+import { plural } from './words';
 
-const COLUMNS = {
-  name: 'Node',
-  size: 'Shared memory',
-  ram: 'Against RAM',
-  findings: 'Findings',
-  run: 'Last run',
-};
 const [WARNING, NOTHING] = [SEVERITIES.indexOf('warning'), SEVERITIES.length];
 
 export class OverviewPanel extends MainAreaWidget {
@@ -34,28 +29,40 @@ export class OverviewPanel extends MainAreaWidget {
     this.retitle();
     editor.pipeline.context.pathChanged.connect(() => this.retitle(), this);
     this.node.addEventListener('focusin', () => void editor.pipeline.checker.refresh());
-    void editor.pipeline.lastRuns.poll.start();
-    this.disposed.connect(() => void editor.pipeline.lastRuns.poll.stop());
+    void editor.pipeline.lastRuns.refresh();
   }
 
+  /** The file's name comes first, as a narrow tab cuts off the end. */
   private retitle(): void {
-    this.title.label = `Shared memory: ${PathExt.basename(this.editor.pipeline.context.localPath)}`;
+    const path = this.editor.pipeline.context.localPath;
+    this.title.label = `${PathExt.basename(path)}: shared memory`;
+    this.title.caption = `Shared memory of ${path}`;
   }
 }
 
 function Overview({ editor }: { editor: Editor }): JSX.Element {
-  const { report, error } = editor.pipeline.checker;
-  const steps = report?.steps ?? [];
+  const { checker, lastRuns, steps } = editor.pipeline;
+  const { report, error } = checker;
   const urgency = (step: Step): number => {
     const gravest = sorted(step.findings)[0];
     const own = gravest ? SEVERITIES.indexOf(gravest.severity) : NOTHING;
-    return ranOut(editor.pipeline.lastRuns.of(step)) ? Math.min(own, WARNING) : own;
+    const usage = lastRuns.of(step);
+    return shortageOf(usage) || needOf(step, usage) ? Math.min(own, WARNING) : own;
+  };
+  // A column with nothing in it has no heading, and so takes no room.
+  const headings = {
+    name: 'Node',
+    size: 'Shared memory',
+    ram: steps.some((step) => step.request ?? step.limit) && 'Against RAM',
+    findings: steps.some((step) => step.findings.length) && 'Findings',
+    run: (lastRuns.followed || steps.some((step) => lastRuns.of(step)?.state)) && 'Last run',
   };
   const rows = [...steps].sort((a, b) => urgency(a) - urgency(b));
   return (
     <>
       {report && <Summary editor={editor} steps={steps} />}
       {error && <p className="elyra-shm-error">{error.message}</p>}
+      <RunProblems lastRuns={lastRuns} />
       {report?.other_measurements.map((each) => (
         <p key={each.id} className="elyra-shm-hint">
           {each.path} is being measured too, for a node that is not in this pipeline.
@@ -67,7 +74,7 @@ function Overview({ editor }: { editor: Editor }): JSX.Element {
       <table>
         <thead>
           <tr className="elyra-shm-row">
-            {Object.entries(COLUMNS).map(([column, heading]) => (
+            {Object.entries(headings).map(([column, heading]) => (
               <th key={column} scope="col" data-column={column}>
                 {heading}
               </th>
@@ -91,13 +98,14 @@ function Overview({ editor }: { editor: Editor }): JSX.Element {
 
 function Summary({ editor, steps }: { editor: Editor; steps: Step[] }): JSX.Element {
   const counts = tally(steps);
-  const short = steps.filter((step) => ranOut(editor.pipeline.lastRuns.of(step))).length;
+  const short = steps.filter((step) => shortageOf(editor.pipeline.lastRuns.of(step))).length;
   const sized = steps.filter((step) => step.quantity).length;
   return (
     <header>
-      <h2>
+      <h2>{editor.pipeline.context.localPath}</h2>
+      <span>
         {plural(steps.length, 'node')}, {sized} with a size
-      </h2>
+      </span>
       {counts.map(([severity, text]) => (
         <span key={severity} className="elyra-shm-tag" data-severity={severity}>
           {text}
@@ -116,22 +124,17 @@ function Summary({ editor, steps }: { editor: Editor; steps: Step[] }): JSX.Elem
   );
 }
 
-/** Where the last runs come from, or why there are none. */
+/** Where the last runs come from. */
 function RunSource({ lastRuns }: { lastRuns: LastRuns }): JSX.Element {
-  const usage = lastRuns.usage instanceof Error ? null : lastRuns.usage;
-  const problem = lastRuns.usage instanceof Error ? lastRuns.usage.message : usage?.problem;
-  const pick = (event: React.ChangeEvent<HTMLSelectElement>): void => {
-    lastRuns.runtime = event.target.value;
-    void lastRuns.refresh();
-  };
+  const { usage } = lastRuns;
   return (
     <div className="elyra-shm-source" aria-busy={lastRuns.isFetching}>
-      {problem && <span className="elyra-shm-quiet">Last runs: {problem}</span>}
+      {lastRuns.followed && <span className="elyra-shm-quiet">A run is under way</span>}
       {usage && usage.runtime_configs.length > 1 && (
         <select
           aria-label="Runtime configuration"
           value={lastRuns.runtime ?? usage.runtime_config ?? ''}
-          onChange={pick}
+          onChange={(event) => lastRuns.pick(event.target.value)}
         >
           <option value="" disabled>
             Runtime…
@@ -145,5 +148,25 @@ function RunSource({ lastRuns }: { lastRuns: LastRuns }): JSX.Element {
       )}
       <Button onClick={() => lastRuns.refresh()}>Refresh runs</Button>
     </div>
+  );
+}
+
+/** Why the last runs, or parts of them, are missing. */
+function RunProblems({ lastRuns: { usage, error } }: { lastRuns: LastRuns }): JSX.Element {
+  const problem = error?.message ?? usage?.problem;
+  const isFault = error ?? usage?.runtime_config; // or no runtime has been chosen yet
+  return (
+    <>
+      {problem && (
+        <p className={isFault ? 'elyra-shm-warning' : 'elyra-shm-hint'}>
+          Last runs: {withCode(problem)}
+        </p>
+      )}
+      {usage?.notes.map((note) => (
+        <p key={note} className="elyra-shm-hint">
+          {withCode(note)}
+        </p>
+      ))}
+    </>
   );
 }

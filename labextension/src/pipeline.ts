@@ -24,7 +24,7 @@ export function change(document: PipelineDocument, nodeId: string | null, change
   const section = nodeId === null ? ['properties', 'pipeline_defaults'] : ['component_parameters'];
   const parameters = ['app_data', ...section].reduce(child, owner ?? {});
   for (const [name, value] of Object.entries<unknown>({ ...changes })) {
-    if (value !== null) {
+    if (value !== null && value !== undefined) {
       Object.assign(parameters, name === 'size' ? { [KEY]: { size: value } } : { [name]: value });
     }
   }

@@ -3,7 +3,7 @@ import { caretRightIcon } from '@jupyterlab/ui-components';
 import React, { useEffect, useRef, useState } from 'react';
 
 import { Bar, Curve } from './charts';
-import { Button, Details, OUTCOMES } from './details';
+import { Button, Details, stateOf, STATES } from './details';
 import type { Editor } from './editor';
 import { selectNode } from './elyra-dom';
 import { sorted, title } from './findings';
@@ -11,11 +11,6 @@ import { cancel, measure } from './measuring';
 import { Step, StepUsage } from './server';
 
 const SOURCES = { node: '', pipeline: 'pipeline default', site: 'site default' };
-
-/** Whether the step's last run lacked shared memory or RAM. */
-export function ranOut(usage: StepUsage | undefined): boolean {
-  return !!usage?.runs[0]?.outcome.startsWith('out-of-');
-}
 
 export function Row(props: {
   editor: Editor;
@@ -27,8 +22,7 @@ export function Row(props: {
   const { editor, step } = props;
   const [wantsOpen, setOpen] = useState<boolean>();
   const usage = editor.pipeline.lastRuns.of(step);
-  const awaitsSize = step.quantity === 'auto' && !!usage?.apply.size;
-  const isOpen = wantsOpen ?? (props.isMostUrgent || awaitsSize || !!step.measurement);
+  const isOpen = wantsOpen ?? (props.isMostUrgent || !!step.measurement);
   const place = [step.filename, step.supernode && `in ${step.supernode}`].join(' ').trim();
   const [gravest, ...others] = sorted(step.findings);
   const running = step.measurement?.running ? step.measurement : null;
@@ -61,7 +55,7 @@ export function Row(props: {
           {props.hasNamesake && <small title={place}>{place}</small>}
         </th>
         <td data-column="size" data-mounted={!!step.quantity} title={step.outcome}>
-          {step.outcome.split(' (')[0]} <small>{step.source && SOURCES[step.source]}</small>
+          {step.brief} <small>{step.source && SOURCES[step.source]}</small>
         </td>
         <td data-column="ram">
           <Bar step={step} />
@@ -74,7 +68,11 @@ export function Row(props: {
           )}
           {others.length > 0 && <small>+{others.length}</small>}
         </td>
-        <td data-column="run">{usage && <RunInBrief usage={usage} />}</td>
+        <td data-column="run">
+          {usage && (
+            <RunInBrief usage={usage} isAwaited={editor.pipeline.lastRuns.isAwaited(step)} />
+          )}
+        </td>
         <td data-column="action">
           {step.filename && (
             <Button
@@ -98,17 +96,19 @@ export function Row(props: {
   );
 }
 
-function RunInBrief({ usage }: { usage: StepUsage }): JSX.Element | null {
-  const [run] = usage.runs;
-  if (!run) {
-    return null;
+function RunInBrief({ usage, isAwaited }: { usage: StepUsage; isAwaited: boolean }): JSX.Element {
+  const { state, note, brief, runs } = usage;
+  if (isAwaited) {
+    return <span>{runs.length ? 'Newer run under way' : 'Run under way'}</span>;
   }
   return (
     <>
-      <Curve points={run.curve} outcome={run.outcome} />
-      <span title={usage.note ?? ''}>
-        {run.outcome === 'ok' ? usage.brief : <b>{OUTCOMES[run.outcome]}</b>}
-      </span>
+      {runs[0]?.curve.some(Boolean) && stateOf(runs[0]) === state && (
+        <Curve points={runs[0].curve} outcome={state ?? ''} />
+      )}
+      {state && (
+        <span title={note ?? ''}>{state === 'ok' && brief ? brief : <b>{STATES[state]}</b>}</span>
+      )}
     </>
   );
 }

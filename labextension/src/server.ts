@@ -32,11 +32,15 @@ export interface Step {
   bytes: number | null;
   quantity: string | null;
   source: 'node' | 'pipeline' | 'site' | null;
+  /** What it has at /dev/shm, in full and in short: "1 GiB (1.07 GB)" and "1 GiB". */
   outcome: string;
+  brief: string;
   note: string;
   request: Amount | null;
   limit: Amount | null;
   findings: Finding[];
+  /** Why it probably needs a size, if it has none and can be given one. */
+  suspicion: { activity: string; uses: string } | null;
   /** The stored size as text, if the field would show it wrongly as it is stored. */
   field_text: string | null;
   measurement?: Measurement | null;
@@ -49,39 +53,73 @@ export interface Report {
   other_measurements: { id: string; path: string }[];
 }
 
-export interface Measurement {
+/** What a measurement or a step's runs tell. */
+export interface Advice {
+  /** They may have `backticks`. */
+  lines: string[];
+  /** Those of `lines` that are advice. */
+  advice_lines: string[];
+  recommended_bytes: number | null;
+  /** What makes the step safer, and what trims it. */
+  apply: Changes;
+  fit: Changes;
+}
+
+export interface Measurement extends Partial<Advice> {
   id: string;
   running: boolean;
   stopping: boolean;
+  ended: string | null;
   lines: string[];
   /** Bytes in use, at equal steps of time. */
   points: number[];
   output?: string;
-  recommended_bytes?: number | null;
-  apply?: Changes;
 }
 
 export interface Usage {
   runtime_config: string | null;
   runtime_configs: { name: string; display_name: string }[];
   problem: string | null;
+  /** A line for each part that could not be had. */
+  notes: string[];
+  /** The newest run, if there is a backend to ask. */
+  run: { id: string; under_way: boolean } | null;
   steps: StepUsage[];
 }
 
-export interface StepUsage {
+export type RunState =
+  | 'ok'
+  | 'out-of-shm'
+  | 'out-of-ram'
+  | 'hung'
+  | 'failed'
+  | 'running'
+  | 'lost'
+  | 'cached'
+  | 'pending'
+  | 'not-started';
+
+export interface StepUsage extends Advice {
   id: string;
+  name: string;
+  /** How the step did in the last run. */
+  state: RunState | null;
   note: string | null;
   brief: string | null;
-  lines: string[];
-  recommended_bytes: number | null;
-  apply: Changes;
+  /** Whether it ran out or hung, has not been changed since, and `apply` has the cure. */
+  needs_cure: boolean;
+  used: Amount | null;
   /** Newest first. */
   runs: Run[];
 }
 
 export interface Run {
   started: string;
-  outcome: 'ok' | 'out-of-shm' | 'out-of-ram' | 'failed' | 'running' | 'lost';
+  outcome: RunState;
+  hung: boolean;
+  /** Whether it ran the code as that is now; null if that is unknown. */
+  is_current: boolean | null;
+  no_cap: boolean;
   summary: string;
   size_bytes: number;
   curve: number[];

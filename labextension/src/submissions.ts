@@ -1,22 +1,29 @@
 /**
- * Tells the user what we found when Elyra exports or runs a pipeline. Elyra has no hook for that,
- * so we look at the replies to its requests.
+ * What we do when Elyra exports or runs a pipeline. Elyra has no hook for that, so we look at its
+ * requests and their replies.
  */
-import { Notification, showErrorMessage } from '@jupyterlab/apputils';
+import { showErrorMessage } from '@jupyterlab/apputils';
 import { ServerConnection } from '@jupyterlab/services';
 
-import { INPUT_NAME } from './dialog';
-import type { Editor } from './editor';
-import { KEY } from './elyra-dom';
-import { title } from './findings';
-import { change, PipelineDocument } from './pipeline';
-import { ask, Report, Step } from './server';
+import { element } from './elements';
+import { KEY, whenDialogOpens } from './elyra-dom';
+import { INPUT_NAME } from './file-dialog';
+import { addSection } from './offer';
+import { OpenPipeline } from './open-pipeline';
+import { change, Edit, PipelineDocument } from './pipeline';
+import { ask, Report } from './server';
+import { listed } from './words';
 
 const ROUTES = /\/elyra\/pipeline\/(export|schedule|validate)$/;
 const ERROR = 1; // Elyra's number for that severity
-const HEADING = 'Shared memory\n';
 const MOST_REASONS = 5;
-const NAME_LENGTH = 24; // JupyterLab cuts a notification off at 140 characters
+const MOST_NAMES = 10;
+
+/** The pipeline whose Run or Export dialog was opened last, and the cures accepted there. */
+export interface Origin {
+  pipeline: OpenPipeline;
+  accepted: Edit[];
+}
 
 interface Issue {
   severity: number;
@@ -25,9 +32,11 @@ interface Issue {
   data?: { nodeName?: string; propertyName?: string };
 }
 
-interface Verdict {
+interface Reply {
   message?: string;
   issues?: Issue[];
+  run_id?: string;
+  run_url?: string;
 }
 
 /** The node that "Run as Pipeline" makes; the editor's have objects as variables. */
@@ -36,56 +45,75 @@ interface DialogNode {
   app_data?: { component_parameters?: { env_vars?: unknown[] } };
 }
 
-export function watchSubmissions(currentEditor: () => Editor | undefined): void {
+export function watchSubmissions(lastOrigin: () => Origin | undefined): void {
   const { makeRequest } = ServerConnection;
   ServerConnection.makeRequest = (url, init, settings) => {
-    const reply = makeRequest(url, init, settings);
     if (!ROUTES.test(url) || typeof init.body !== 'string') {
-      return reply;
+      return makeRequest(url, init, settings);
     }
-    const [body, editor] = [init.body, currentEditor()];
-    // Whatever goes wrong here, Elyra gets its reply.
-    return reply.then((response) =>
-      (url.endsWith('validate') ? nameNodes(response) : follow(body, response, editor)).catch(
+    const origin = lastOrigin();
+    const body = origin?.accepted.length ? edited(init.body, origin.accepted) : init.body;
+    // Whatever goes wrong with the reply here, Elyra gets it.
+    return makeRequest(url, { ...init, body }, settings).then((response) =>
+      (url.endsWith('validate') ? reword(response) : conclude(body, response, origin)).catch(
         () => response,
       ),
     );
   };
 }
 
-async function follow(body: string, response: Response, editor?: Editor): Promise<Response> {
-  const sent = JSON.parse(body) as PipelineDocument & { pipeline?: PipelineDocument };
-  const pipeline = sent.pipeline ?? sent;
-  const isFromDialog = adoptDialogSize(pipeline);
+/** A request, and the pipeline in it. That of an export has it as a field. */
+function parse(body: string): [object, PipelineDocument] {
+  const request = JSON.parse(body) as PipelineDocument & { pipeline?: PipelineDocument };
+  return [request, request.pipeline ?? request];
+}
+
+function edited(body: string, edits: Edit[]): string {
+  const [request, sent] = parse(body);
+  edits.forEach(([nodeId, changes]) => change(sent, nodeId, changes));
+  return JSON.stringify(request);
+}
+
+async function conclude(body: string, response: Response, origin?: Origin): Promise<Response> {
+  const [, sent] = parse(body);
+  const isOneFile = adoptDialogSize(sent);
+  const reply = (await response.clone().json()) as Reply;
   if (response.ok) {
-    editor?.pipeline.ranOn(pipeline.pipelines?.[0]?.app_data?.runtime_config ?? null);
-    void notifyOfWarnings(pipeline, editor);
+    showWarnings(sent);
+    origin?.pipeline.ranOn(sent.pipelines?.[0]?.app_data?.runtime_config ?? null);
+    if (reply.run_url) {
+      origin?.pipeline.lastRuns.follow(reply.run_id ?? null);
+    }
     return response;
   }
-  const refusal = (await response.clone().json()) as Verdict;
-  const message = [refusal.message, ...reasons(refusal.issues ?? [])].join('\n\n');
-  if (isFromDialog) {
+  const message = [reply.message, ...reasons(reply.issues ?? [])].join('\n\n');
+  if (isOneFile) {
     // Elyra does not wait for this reply, and so shows nothing.
     void showErrorMessage('The file was not run', message);
   }
-  return new Response(JSON.stringify({ ...refusal, message }), response);
+  return new Response(JSON.stringify({ ...reply, message }), response);
 }
 
 /** odh-elyra validates first, and shows the errors' messages without their nodes. */
-async function nameNodes(response: Response): Promise<Response> {
-  const verdict = (await response.clone().json()) as Verdict;
-  for (const issue of verdict.issues?.filter(isOurError) ?? []) {
-    issue.message = `${subjectOf(issue)}: ${issue.message}`;
+async function reword(response: Response): Promise<Response> {
+  const reply = (await response.clone().json()) as Reply;
+  for (const issue of reply.issues?.filter(isOurs) ?? []) {
+    issue.message = (issue.severity === ERROR ? `${subjectOf(issue)}: ` : '') + textOf(issue);
   }
-  return new Response(JSON.stringify(verdict), response);
+  return new Response(JSON.stringify(reply), response);
 }
 
-function isOurError({ severity, type, data }: Issue): boolean {
-  return severity === ERROR && (data?.propertyName === KEY || type === 'invalid-setting');
+function isOurs({ type, data }: Issue): boolean {
+  return data?.propertyName === KEY || type === 'invalid-setting';
 }
 
 function subjectOf({ data }: Issue): string {
   return data?.nodeName ?? 'Settings';
+}
+
+/** The message without the finding's code, which is for the command line. */
+function textOf({ message, type }: Issue): string {
+  return message.replace(` [${type}]`, '');
 }
 
 /** Make the dialog's input the node's size, as the server does. Returns whether there was one. */
@@ -101,38 +129,45 @@ function adoptDialogSize(pipeline: PipelineDocument): boolean {
 
 /** A line for each of our errors, with the nodes that have it. */
 function reasons(issues: Issue[]): string[] {
-  const lines = withNames(issues.filter(isOurError).map((each) => [subjectOf(each), each.message]));
+  const errors = issues.filter((issue) => isOurs(issue) && issue.severity === ERROR);
+  const groups = grouped(errors.map((issue) => [subjectOf(issue), textOf(issue)]));
+  const lines = groups.map((group) => group.join(': '));
   const more = lines.splice(MOST_REASONS).length;
   return more ? [...lines, `And ${more} more.`] : lines;
 }
 
-async function notifyOfWarnings(pipeline: PipelineDocument, editor?: Editor): Promise<void> {
-  const report = await ask<Report>('POST', 'check', { path: '', pipeline });
-  const lines = withNames(report instanceof Error ? [] : report.steps.flatMap(warningsOf));
-  // Those of an earlier export are mended by now, or would show twice.
-  Notification.manager.notifications
-    .filter(({ message }) => message.startsWith(HEADING))
-    .forEach(({ id }) => Notification.dismiss(id));
-  if (lines.length) {
-    Notification.warning(HEADING + lines.join('\n'), {
-      autoClose: false,
-      actions: editor ? [{ label: 'Show overview', callback: editor.showOverview }] : [],
-    });
+/** Add the warnings to the dialog in which Elyra is about to report its success. */
+function showWarnings(pipeline: PipelineDocument): void {
+  const checked = ask<Report>('POST', 'check', { path: '', pipeline });
+  const stop = whenDialogOpens(async (dialog) => {
+    stop();
+    const lines = warningsOf(await checked);
+    if (lines.length) {
+      const section = addSection(dialog);
+      section.dataset.severity = 'warning';
+      section.append(...lines);
+    }
+  });
+}
+
+function warningsOf(report: Report | Error): HTMLElement[] {
+  if (report instanceof Error) {
+    return [element('p', {}, `Shared memory could not be checked for warnings. ${report.message}`)];
   }
+  const warnings = report.steps.flatMap(({ name, findings }) =>
+    findings
+      .filter(({ severity }) => severity === 'warning')
+      .map(({ message }): [string, string] => [name, message]),
+  );
+  return grouped(warnings).map(([names, text]) =>
+    element('p', {}, element('b', {}, names), `: ${text}`),
+  );
 }
 
-function warningsOf({ name, outcome, bytes, findings }: Step): [string, string][] {
-  const short = name.length > NAME_LENGTH ? `${name.slice(0, NAME_LENGTH)}…` : name;
-  const size = bytes ? `${outcome.split(' (')[0]}. ` : '';
-  return findings
-    .filter(({ severity }) => severity === 'warning')
-    .map((finding) => [short, `${size}${title(finding)}.`]);
-}
-
-/** From pairs of a node and a text, a line a text: "train and 2 more: text". */
-function withNames(pairs: [string, string][]): string[] {
+/** From pairs of a node and a text, a pair for each text: "prepare and train", and the text. */
+function grouped(pairs: [string, string][]): [string, string][] {
   return [...new Set(pairs.map(([, text]) => text))].map((text) => {
-    const [first, ...others] = pairs.filter((pair) => pair[1] === text).map(([name]) => name);
-    return `${first}${others.length ? ` and ${others.length} more` : ''}: ${text}`;
+    const names = pairs.filter((pair) => pair[1] === text).map(([name]) => name);
+    return [listed(names, MOST_NAMES), text];
   });
 }

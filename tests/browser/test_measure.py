@@ -40,7 +40,7 @@ def measure(editor, script, source, *args, **parameters):
 
 
 @pytest.mark.parametrize("showing", ["the-defaults", "another-form"])
-def test_measure_then_apply_survives_the_next_edit(editor, script, showing):
+def test_measure_then_fit_survives_the_next_edit(editor, script, showing):
     result = measure(editor, script, holding(100), "8Gi")
     editor.select("other" if showing == "another-form" else "train")
     if showing == "the-defaults":
@@ -48,7 +48,7 @@ def test_measure_then_apply_survives_the_next_edit(editor, script, showing):
     editor.button("Measure train").click()
     expect(result).to_contain_text("Peak: 100 MiB")
     assert result.locator(".elyra-shm-use").bounding_box()["height"] > 10
-    editor.button("Apply 160Mi").click()
+    editor.button("Fit to 160Mi").click()
     expect(editor.row("train").locator("[data-column=size]")).to_have_text("160 MiB")
 
     if showing == "the-defaults":
@@ -59,9 +59,10 @@ def test_measure_then_apply_survives_the_next_edit(editor, script, showing):
 
 
 def test_apply_with_ram_then_ctrl_s_saves(editor, script):
-    measure(editor, script, holding(100))
+    result = measure(editor, script, holding(100), memory=0.1)
     editor.button("Measure train").click()
-    editor.button("Apply, and raise RAM request to 1 GB").click()
+    expect(result.get_by_role("heading")).to_contain_text("Measured on this machine, ")
+    editor.button("Apply 160Mi and RAM request 1 GB").click()
     expect(editor.tab()).to_have_class(UNSAVED)
     expect(editor.button("Apply 160Mi")).to_have_count(0)
     editor.page.keyboard.press("Control+s")

@@ -103,9 +103,9 @@ def test_the_form_follows_reload_from_disk(editor):
 
 
 def test_apply_reaches_the_form_in_a_second_view_and_ctrl_s_saves(editor, s3):
-    store_report(s3, "two-views", "id-a", peak_bytes=100 * MIB)
+    store_report(s3, "two-views", "id-a", size_bytes=128 * MIB)
     editor.page.set_viewport_size({"width": 2400, "height": 1200})
-    editor.open(pipeline(node("a", "1Gi")), "two-views.pipeline")
+    editor.open(pipeline(node("a", "128Mi")), "two-views.pipeline")
     editor.select("a")
     editor.menu("File", "New View")
     expect(editor.node("a")).to_have_count(2)

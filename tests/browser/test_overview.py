@@ -42,6 +42,8 @@ def test_problems_come_first_and_fit_a_narrow_window(editor, lab):
     editor.open_overview()
     expect(editor.overview.get_by_role("rowheader")).to_have_text(["bad", LONG, "fine"])
     expect(editor.overview.locator("header")).to_contain_text("3 nodes, 2 with a size")
+    name = editor.row(LONG).get_by_role("rowheader").bounding_box()
+    assert name["width"] > 400  # it has the room of the two empty columns
     editor.button(f"Measure {LONG}").click()
     expect(editor.row(LONG).locator("pre")).to_contain_text("x" * 100)
     editor.page.keyboard.press("Control+b")  # hides the file browser
@@ -77,25 +79,26 @@ def test_the_title_follows_a_rename(editor):
     editor.tab().click(button="right")
     editor.page.locator(".lm-Menu-item", has_text="Rename").click()
     editor.type(f"new-{editor.path.name}\n", editor.dialog.locator("input"))
-    expect(editor.tab(f"Shared memory: new-{editor.path.name}")).to_be_visible()
+    expect(editor.tab(f"new-{editor.path.name}: shared memory")).to_be_visible()
 
 
-def test_a_hint_follows_a_saved_script_and_names_the_button(editor, lab):
+def test_a_hint_follows_a_saved_script_and_has_a_button(editor, lab):
     (lab.root / "grows.py").write_text("")
     editor.open(pipeline(node("a", filename="grows.py")))
     editor.open_overview()
-    editor.row("a").get_by_role("rowheader").click()
     editor.tab().click()
     editor.visit("grows.py")
     editor.visible(".cm-content").click()
     editor.page.keyboard.type("import vllm ")
     editor.page.keyboard.press("Control+s")
     hint = editor.row("a").locator(".elyra-shm-hint")
-    expect(hint).to_contain_text("; Measure finds")
+    expect(hint).to_contain_text("This step uses vLLM")
     editor.tab().click()
     editor.select("a")
-    expect(editor.note).to_contain_text("; Measure finds")
-    expect(editor.note.get_by_role("button")).to_have_text("Measure")
+    expect(editor.note).to_contain_text("probably needs more than 64 MiB")
+    expect(editor.note.get_by_role("button")).to_have_text(["Set shared memory to auto", "Measure"])
+    editor.note.get_by_role("button").first.click()
+    expect(editor.field).to_have_value("auto")
 
 
 def test_from_the_palette_and_through_the_canvas_undo(editor):
@@ -104,6 +107,7 @@ def test_from_the_palette_and_through_the_canvas_undo(editor):
     editor.menu("View", "Activate Command Palette")
     editor.page.locator(".lm-CommandPalette-input").fill("Shared memory")
     editor.page.locator('.lm-CommandPalette-item[data-command="elyra-shm:overview"]').click()
+    expect(editor.overview).to_be_focused()
     expect(editor.row("b")).to_contain_text("2 GB")
     editor.node("b").click(button="right")
     editor.page.get_by_text("Delete", exact=True).locator("visible=true").last.click()

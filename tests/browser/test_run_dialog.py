@@ -13,7 +13,7 @@ def open_dialog(editor, name="single.py"):
     """Return the dialog's shared memory input."""
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
     nbformat.write(nbformat.v4.new_notebook(metadata=kernel), editor.server.root / "single.ipynb")
-    (editor.server.root / "single.py").write_text("print('hello')\n")
+    (editor.server.root / "single.py").write_text("import vllm\n")
     editor.visit(name)
     editor.page.get_by_text("Run as Pipeline").locator("visible=true").click()
     if "unsaved changes" in editor.dialog.inner_text():  # a kernel's start changes a notebook
@@ -34,15 +34,22 @@ def test_the_size_is_checked_and_uploaded(editor, api, name):
     expect(editor.note).to_contain_text("above the RAM request of 1 GB")
     editor.accept_dialog()
     expect(editor.dialog).to_contain_text("succeeded")
-    expect(editor.notification).to_contain_text("2 GiB. Above the RAM request.")
+    expect(editor.section).to_contain_text("above the RAM request")
     assert [limits(upload) for upload in api.uploads] == [{"single": "2Gi"}]
     assert "ELYRA_SHM_SIZE" not in api.uploads[0]
 
 
-def test_a_warning_shows_whole(editor):
+def test_a_warning_shows_whole_and_the_offer_fills_the_input(editor, api):
     editor.page.set_viewport_size({"width": 1280, "height": 720})
-    editor.type("512", open_dialog(editor))
+    size = open_dialog(editor)
+    editor.type("512", size)
     expect(editor.note.locator(".elyra-shm-warning")).to_be_in_viewport(ratio=0.99)
+    size.fill("")
+    expect(editor.section).to_contain_text("single.py")
+    editor.button("Set shared memory to auto").click()
+    editor.accept_dialog()
+    editor.accept_success()
+    assert [limits(upload) for upload in api.uploads] == [{"single": "auto"}]
 
 
 def test_an_old_backend_is_told(editor, api):

@@ -10,38 +10,29 @@ pytestmark = pytest.mark.usefixtures("labextension")
 
 @pytest.mark.parametrize("action", ["export", "run"])
 def test_a_refusal_names_the_node_and_the_reason(editor, api, action):
-    editor.open(pipeline(node("fine", "1Gi"), node("train", "2Gx")))
+    editor.open(pipeline(node("fine", "1Gi"), node("train", "2Gx"), node("test", "2Gx")))
     editor.submit(action)
-    reason = editor.page.get_by_text("train: Shared memory: '2Gx' is not a size.")
+    reason = editor.page.get_by_text("test: Shared memory: '2Gx' is not a size.")
     expect(reason).to_be_in_viewport(ratio=0.99)
+    expect(reason).to_contain_text("train")
+    expect(reason).not_to_contain_text("[invalid-size]")
     assert api.uploads == []
 
 
-def test_success_shows_the_warnings_and_leads_to_the_overview(editor):
-    editor.open(pipeline(node("a"), node("b"), default=512))
-    editor.submit("export")
-    editor.accept_success()
-    expect(editor.notification).to_contain_text("a and 1 more: 512 GB. No unit, so it means GB.")
-    editor.button("Show overview").click()
-    expect(editor.row("a")).to_contain_text("Write 512MB")
-
-
-def test_a_size_beside_a_claim_is_sent_with_a_warning_that_goes_once_it_is_mended(editor, api):
+def test_success_shows_every_warning_or_that_there_was_no_check(editor, api):
     claim = node("claim", 10, mounted_volumes=volume())
-    editor.open(pipeline(node("a"), claim, default=10))
-    for action in ("export", "run"):
-        editor.submit(action)
-        editor.accept_success()
-        expect(editor.notification).to_have_count(1)
-        expect(editor.notification).to_contain_text("claim: Size unused: volume at /dev/shm.")
-    assert limits(editor.path.with_suffix(".yaml").read_text()) == {"a": "10G", "claim": None}
-    assert limits(api.uploads[0]) == {"a": "10G", "claim": None}
-
-    editor.select("claim")
-    editor.type("off")
+    editor.open(pipeline(node("a"), node("b"), claim, default=512))
     editor.submit("run")
-    editor.accept_success()
-    expect(editor.notification).to_have_count(0)
+    editor.expect_success()
+    expect(editor.section).to_contain_text("a and b: Shared memory 512 GB")
+    expect(editor.section).to_contain_text("claim: Shared memory 10 GB (9.31 GiB) is not used")
+    assert limits(api.uploads[0]) == {"a": "512G", "b": "512G", "claim": None}
+    editor.accept_dialog()
+
+    editor.page.route("**/elyra-shm/check*", lambda route: route.abort())
+    editor.submit("export")
+    editor.expect_success()
+    expect(editor.section).to_contain_text("could not be checked")
 
 
 def test_the_toolbar_button_counts_errors_and_warnings(editor):
@@ -52,11 +43,16 @@ def test_the_toolbar_button_counts_errors_and_warnings(editor):
     expect(editor.overview_button).to_have_text("Shared memory: 2 warnings")
 
 
-def test_after_a_local_run_the_note_says_that_it_takes_no_size(editor):
-    generic = pipeline(node("a", "1Gi"))
+def test_a_local_run_is_offered_no_size_and_takes_none(editor):
+    generic = pipeline(node("a", "1Gi"), node("b", gpu=2))
     del generic["pipelines"][0]["app_data"]["runtime_type"]
     editor.open(generic)
     editor.toolbar("run")
+    platform = editor.dialog.locator("#runtime_platform")
+    platform.select_option("KUBEFLOW_PIPELINES")
+    expect(editor.section).to_contain_text("b uses 2 GPUs")
+    platform.select_option(label="Run in-place locally")
+    expect(editor.section).to_have_count(0)
     editor.accept_dialog()
     editor.accept_success()
     editor.select("a")

@@ -35,6 +35,18 @@ def test_the_note_says_what_stops_auto(lab):
     assert reply["default"]["findings"] == []
 
 
+def test_a_suspicion_is_for_a_node_that_auto_would_help(lab):
+    claim = node("claim", gpu=2, mounted_volumes=volume())
+    nodes = [node("bare", gpu=2), node("sized", "1Gi", gpu=2), node("off", "off", gpu=2), claim]
+    steps = check(lab, pipeline(*nodes)).json()["steps"]
+    assert [(step["brief"], step["suspicion"]) for step in steps] == [
+        ("not set", {"uses": "2 GPUs", "activity": "uses 2 GPUs"}),
+        ("1 GiB", None),
+        ("off", None),
+        ("volume 'scratch'", None),
+    ]
+
+
 def test_reads_only_inside_the_root(lab):
     (lab.root / "sub").mkdir(exist_ok=True)
     for path in (lab.root / "sub" / "inside.py", lab.root.parent / "outside.py"):

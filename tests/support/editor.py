@@ -122,7 +122,12 @@ class Editor:
 
     @property
     def notification(self):
-        return self.page.locator(".Toastify__toast", has_text="Shared memory")
+        return self.page.locator(".Toastify__toast", has_text=".pipeline:")
+
+    @property
+    def section(self):
+        """Our part of one of Elyra's dialogs."""
+        return self.visible(".elyra-shm-section")
 
     @property
     def overview_button(self):
@@ -146,21 +151,28 @@ class Editor:
     def toolbar(self, action):
         self.visible(f".{action}-action button").click()
 
-    def submit(self, action):
+    def open_dialog(self, action):
         """Press Export or Run, and choose the runtime."""
         self.toolbar(action)
         expect(self.dialog).to_be_visible()
         if "unsaved changes" in self.dialog.inner_text():
             self.accept_dialog()
         self.dialog.locator("#runtime_config").select_option("kfp")
+        expect(self.dialog.locator(":focus")).to_have_count(1)  # it takes that a moment later
+
+    def submit(self, action):
+        self.open_dialog(action)
         self.accept_dialog()
 
-    def accept_success(self):
-        """Close the dialog that ends an export or a run. odh-elyra first asks about warnings."""
+    def expect_success(self):
+        """Wait for the dialog that ends an export or a run. odh-elyra first asks about warnings."""
         expect(self.dialog).to_contain_text(re.compile("succeeded|validation warnings"))
         if self.button("Continue").count():
             self.accept_dialog()
         expect(self.dialog).to_contain_text("succeeded")
+
+    def accept_success(self):
+        self.expect_success()
         self.accept_dialog()
 
     def stored(self, index=0):
