@@ -5,12 +5,14 @@ import gc
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
+from types import SimpleNamespace
 
 import pytest
 
 from elyra_shm import Size
 from elyra_shm.hints.files import read_code
 from elyra_shm.host import generated, speed
+from elyra_shm.host.export import exporting
 from elyra_shm.host.versions import current_host
 from elyra_shm.step import Mount
 from elyra_shm.syntax import parse_python
@@ -41,7 +43,8 @@ def rival():
 
 
 def test_the_formatters_are_skipped(rival):
-    assert speed.unformatted(lambda: speed.fix_code(str.upper, SOURCE)) == SOURCE
+    with exporting(SimpleNamespace(pipeline_properties={}, operations={})) as export:
+        assert speed.unformatted(export, lambda: speed.fix_code(str.upper, SOURCE)) == SOURCE
 
 
 def test_mounts_are_added(rival):

@@ -40,7 +40,7 @@ def tasks_with_mounts(
     with exporting(pipeline) as export:
         drop_stored_sizes(pipeline)
         tasks = stock(processor, pipeline, *args, **kwargs)
-        watch_airflow_tasks(tasks)
+    watch_airflow_tasks(export, tasks)
     for key, task in tasks.items():
         if mount := export.mounts.get(key):
             task["elyra_props"] = task["elyra_props"] | {_MOUNT: mount}
@@ -59,9 +59,7 @@ def render_mounts(processor: Any, stock: Stock, /, elyra_properties: dict[str, A
     return f"{stock(processor, elyra_properties)}{_volume_mount(mount) if mount else ''}"
 
 
-def render_executor_config(
-    processor: Any, stock: Stock, /, elyra_properties: dict[str, Any]
-) -> object:
+def render_config(processor: Any, stock: Stock, /, elyra_properties: dict[str, Any]) -> object:
     config = stock(processor, elyra_properties)
     mount = elyra_properties.get(_MOUNT)
     return _pod_override(config.get("KubernetesExecutor", {}), mount) if mount else config

@@ -1,7 +1,6 @@
 """One export or submit in progress: its mounts, and the check that its output holds them."""
 
 import json
-import logging
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +14,6 @@ from elyra_shm.formats.nodes import KEY, Node, is_component_input, step_of
 from elyra_shm.host.versions import current_host
 from elyra_shm.settings import InvalidSetting, SharedMemory, load_settings
 from elyra_shm.step import Mount, resolve
-from elyra_shm.usage.delivery import is_watched, would_upload_watcher
 
 
 class Export:
@@ -27,6 +25,8 @@ class Export:
     is_python = False
     #: Whether an output was seen to hold every mount.
     is_checked = False
+    #: The source that `speed` kept from Elyra's formatters.
+    unformatted: str | None = None
 
     def __init__(self, pipeline: Any, problem: str | None = None) -> None:
         """`problem` says why no mount can be made. Raises RuntimeError, which Elyra shows well."""
@@ -49,17 +49,6 @@ class Export:
             raise RuntimeError("\n".join(errors))
         mounts = {key: resolve(step, self.settings).mount for key, step in self.steps.items()}
         self.mounts = {key: mount for key, mount in mounts.items() if mount}
-        self.watched = []
-        for key, operation in pipeline.operations.items():
-            if current_host().uses_kfp_v1 or not operation.is_generic:
-                continue
-            if not is_watched(mounts.get(key), self.settings):
-                continue
-            if would_upload_watcher(operation.outputs, key):
-                why = "%s will not report its use, as its output files would take in the watcher."
-                logging.getLogger("elyra_shm").warning(why, quote(operation.name))
-            else:
-                self.watched.append(key)
 
     @property
     def mounts_by_name(self) -> dict[str, Mount]:

@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable
 from functools import cache, partial
 from typing import Any
 
-from elyra_shm.host import airflow, export, forms, kfp, speed, validation, watching
+from elyra_shm.host import airflow, export, kfp, speed, validation, watching
+from elyra_shm.host.forms import with_field
 from elyra_shm.host.patching import Patch
 from elyra_shm.host.versions import current_host, installation_problem
 
@@ -73,63 +74,41 @@ def _keep_as_stored(stock: object, /, value: object = None) -> object:
 
 
 _validate = partial(validation.validate, runtime_problem)
+_optional = partial(Patch, optional=True)
+_for_watcher = partial(Patch, optional=True, warning=_UNWATCHED)
+_KFP, _AIRFLOW = "KfpPipelineProcessor.", "AirflowPipelineProcessor."
 
 #: docs/contributing.md says why each is needed.
 PATCHES = {
     "elyra": (
-        Patch(
-            "pipeline.registry",
-            "PipelineProcessorRegistry._add_processor",
-            _add_unless_none,
-            optional=True,
-        ),
-        Patch("pipeline.validation", "PipelineValidationManager.validate", _validate),
-        Patch("pipeline.processor", "PipelineProcessorManager.export", _guarded),
-        Patch("pipeline.processor", "PipelineProcessorManager.process", _guarded),
-        Patch("pipeline.properties", "CustomSharedMemorySize.get_single_instance", _keep_as_stored),
-        Patch("pipeline.properties", "CustomSharedMemorySize.applies_to_generic", False),
-        Patch("pipeline.properties", "CustomSharedMemorySize.applies_to_custom", False),
-        Patch("pipeline.component_catalog", "ComponentCache.to_canvas_properties", forms.node_form),
-        Patch(
-            "pipeline.pipeline_definition",
-            "PipelineDefinition.get_pipeline_properties",
-            forms.defaults_form,
-        ),
-        Patch("util.archive", "create_project_temp_dir", export.archive_folder, optional=True),
-        Patch(
-            "pipeline.processor",
-            "RuntimePipelineProcessor._generate_dependency_archive",
-            watching.archive,
-            optional=True,
-            warning=_UNWATCHED,
+        _optional("registry", "PipelineProcessorRegistry._add_processor", _add_unless_none),
+        Patch("validation", "PipelineValidationManager.validate", _validate),
+        Patch("processor", "PipelineProcessorManager.export", _guarded),
+        Patch("processor", "PipelineProcessorManager.process", _guarded),
+        Patch("properties", "CustomSharedMemorySize.get_single_instance", _keep_as_stored),
+        Patch("properties", "CustomSharedMemorySize.applies_to_generic", False),
+        Patch("properties", "CustomSharedMemorySize.applies_to_custom", False),
+        Patch("component_catalog", "ComponentCache.to_canvas_properties", with_field),
+        Patch("pipeline_definition", "PipelineDefinition.get_pipeline_properties", with_field),
+        _optional(".util.archive", "create_project_temp_dir", export.archive_folder),
+        _for_watcher(
+            "processor", "RuntimePipelineProcessor._generate_dependency_archive", watching.archive
         ),
     ),
     "kfp": (
-        Patch("kfp", "KfpPipelineProcessor.export", kfp.export),
-        Patch("kfp", "KfpPipelineProcessor.process", kfp.submit),
-        Patch("kfp", "KfpPipelineProcessor._generate_pipeline_dsl", kfp.generate),
-        Patch("kfp", "KfpPipelineProcessor._compile_pipeline_dsl", kfp.compile_to_file),
-        Patch(
-            "kfp",
-            "KfpPipelineProcessor._generate_workflow_tasks",
-            watching.kfp_tasks,
-            optional=True,
-            warning=_UNWATCHED,
-        ),
-        Patch("kfp", "fix_code", speed.fix_code, optional=True),
+        Patch("kfp", _KFP + "export", kfp.export),
+        Patch("kfp", _KFP + "process", kfp.submit),
+        Patch("kfp", _KFP + "_generate_pipeline_dsl", kfp.generate),
+        Patch("kfp", _KFP + "_compile_pipeline_dsl", kfp.compile_to_file),
+        _for_watcher("kfp", _KFP + "_generate_workflow_tasks", watching.kfp_tasks),
+        _optional("kfp", "fix_code", speed.fix_code),
     ),
     "airflow": (
-        Patch(
-            "airflow", "AirflowPipelineProcessor.create_pipeline_file", airflow.create_pipeline_file
-        ),
-        Patch("airflow", "AirflowPipelineProcessor._cc_pipeline", airflow.tasks_with_mounts),
-        Patch("airflow", "AirflowPipelineProcessor.render_volumes", airflow.render_volumes),
-        Patch("airflow", "AirflowPipelineProcessor.render_mounts", airflow.render_mounts),
-        Patch(
-            "airflow",
-            "AirflowPipelineProcessor.render_elyra_owned_properties",
-            airflow.render_executor_config,
-        ),
+        Patch("airflow", _AIRFLOW + "create_pipeline_file", airflow.create_pipeline_file),
+        Patch("airflow", _AIRFLOW + "_cc_pipeline", airflow.tasks_with_mounts),
+        Patch("airflow", _AIRFLOW + "render_volumes", airflow.render_volumes),
+        Patch("airflow", _AIRFLOW + "render_mounts", airflow.render_mounts),
+        Patch("airflow", _AIRFLOW + "render_elyra_owned_properties", airflow.render_config),
     ),
 }
 

@@ -1,22 +1,29 @@
 """What we add to Elyra's Kubeflow Pipelines processor: a mount for each sized task."""
 
+import importlib
 import shutil
+import sys
+import tempfile
+import threading
+import types
+import uuid
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from elyra_shm.formats.files import open_pipeline
 from elyra_shm.host import speed
 from elyra_shm.host.backend_version import ask_backend
-from elyra_shm.host.compiler import compile_source
 from elyra_shm.host.export import Export, current_export, exporting
-from elyra_shm.host.generated import with_mounts
+from elyra_shm.host.generated import PIPELINE_FUNCTION, with_mounts
 from elyra_shm.host.versions import current_host
 from elyra_shm.settings import SharedMemory
 from elyra_shm.step import Mount, resolve
 
 Stock = Callable[..., Any]
+
+# KFP builds one pipeline at a time in a process. Nothing under this lock uses the network.
+_kfp_builder = threading.Lock()
 
 
 def export(
@@ -56,8 +63,7 @@ def generate(processor: Any, stock: Stock, /, pipeline: Any, *args: Any, **kwarg
     """Return the Python that Elyra generates, with a mount after each sized task."""
     # This starts an export only where a program calls Elyra's inner method itself.
     with exporting(pipeline, is_python=True) as export:
-        plain = partial(stock, processor, pipeline, *args, **kwargs)
-        source = plain() if export.is_python else speed.unformatted(plain)
+        source = speed.unformatted(export, lambda: stock(processor, pipeline, *args, **kwargs))
     return with_mounts(source, export.mounts_by_name)
 
 
@@ -73,10 +79,10 @@ def compile_to_file(
     """Compile the Python to YAML, and write that once it is seen to hold every mount."""
     export, engine = current_export.get(), workflow_engine.value
     if export is None:
-        compile_source(dsl, Path(output_file), engine, pipeline_conf)
+        _compile(dsl, Path(output_file), engine, pipeline_conf)
         return
     with export.draft_of(output_file) as draft:
-        compile_source(dsl, draft, engine, pipeline_conf)
+        _compile(dsl, draft, engine, pipeline_conf)
         # We cannot read Tekton's YAML, so there the same Python is checked through Argo's.
         export.require_mounts(
             lambda: _mounts_in_source(dsl, export) if engine == "tekton" else _mounts_in_yaml(draft)
@@ -84,7 +90,7 @@ def compile_to_file(
 
 
 def _mounts_in_source(source: str, export: Export) -> dict[str, Mount | None]:
-    compile_source(source, path := export.folder / "checked.yaml", "argo", None)
+    _compile(source, path := export.folder / "checked.yaml", "argo", None)
     return _mounts_in_yaml(path)
 
 
@@ -95,3 +101,29 @@ def _mounts_in_yaml(path: Path) -> dict[str, Mount | None]:
     # A step that also has a data volume at /dev/shm would not start.
     steps = [step for step in open_pipeline(path).content.steps if step.volume_at_shm is None]
     return {step.name: resolve(step, SharedMemory()).mount for step in steps}
+
+
+def _compile(source: str, output: Path, engine: str, configuration: object) -> None:
+    """Compile the source in a private module, so that concurrent exports stay apart."""
+    module = types.ModuleType(f"elyra_shm_pipeline_{uuid.uuid4().hex}")
+    options = {"pipeline_conf": configuration} if current_host().uses_kfp_v1 else {}
+    with tempfile.TemporaryDirectory() as folder, _kfp_builder:
+        # KFP inspects the stack, which needs a real file and a module in sys.modules.
+        path = Path(folder, f"{module.__name__}.py")
+        path.write_text(source, encoding="utf-8")
+        module.__file__ = str(path)
+        sys.modules[module.__name__] = module
+        try:
+            if not speed.run_in_pieces(source, path, vars(module)):
+                exec(compile(source, path, "exec"), vars(module))
+            if engine == "tekton" and current_host().uses_kfp_v1:
+                compiler = importlib.import_module("kfp_tekton.compiler").TektonCompiler()
+            else:
+                compiler = importlib.import_module("kfp.compiler").Compiler()
+            compiler.compile(getattr(module, PIPELINE_FUNCTION), str(output), **options)
+        except Exception as error:
+            raise RuntimeError(
+                f"Failed to compile pipeline with workflow_engine '{engine}' to '{output.name}'"
+            ) from error
+        finally:
+            del sys.modules[module.__name__]

@@ -11,7 +11,7 @@ from elyra_shm.host.versions import current_host
 
 @dataclass(frozen=True)
 class Patch:
-    #: Under `elyra`; or "kfp" or "airflow", for that processor's module.
+    #: A module, relative to `elyra.pipeline`; or "kfp" or "airflow", for that processor's module.
     module: str
     #: A name in that module, or CLASS.ATTRIBUTE.
     name: str
@@ -37,31 +37,24 @@ class Patch:
     def apply(self) -> None:
         owner, attribute = self._place()
         stock, value = getattr(owner, attribute), self.replacement
-        if callable(value):
-            value = functools.partial(value, stock)
-            if inspect.isclass(owner) and inspect.isfunction(
-                inspect.getattr_static(owner, attribute)
-            ):
-                value = _method(self.replacement, stock)
-            elif inspect.isclass(owner):
-                value = staticmethod(value)
+
+        @functools.wraps(stock)
+        def method(instance: object, *args: object, **kwargs: object) -> Any:
+            return self.replacement(instance, stock, *args, **kwargs)
+
+        if inspect.isclass(owner) and inspect.isfunction(inspect.getattr_static(owner, attribute)):
+            value = method
+        elif callable(value):  # a staticmethod can be called in a module too
+            value = staticmethod(functools.partial(value, stock))
         setattr(owner, attribute, value)
 
     def _place(self) -> tuple[Any, str]:
         if self.module in ("kfp", "airflow"):
             module = current_host().processor_module(self.module)
         else:
-            module = importlib.import_module(f"elyra.{self.module}")
+            module = importlib.import_module(f".{self.module}", "elyra.pipeline")
         class_name, _, attribute = self.name.rpartition(".")
         return getattr(module, class_name) if class_name else module, attribute
-
-
-def _method(replacement: Any, stock: Any) -> Any:
-    @functools.wraps(stock)
-    def method(self: object, *args: object, **kwargs: object) -> Any:
-        return replacement(self, stock, *args, **kwargs)
-
-    return method
 
 
 def _named_parameters(function: Any) -> list[str]:

@@ -2,37 +2,31 @@
 
 import ast
 from collections.abc import Callable
-from contextvars import ContextVar
 from pathlib import Path
 
+from elyra_shm.host.export import Export, current_export
 from elyra_shm.host.generated import pipeline_function
 from elyra_shm.syntax import parse_python
 
 _RUN_BODY, _LOCALS = "_elyra_shm_run_body", "_elyra_shm_locals"
 
-_caught: ContextVar[list[str] | None] = ContextVar("caught", default=None)
 
-
-def unformatted(generate: Callable[[], str]) -> str:
+def unformatted(export: Export, generate: Callable[[], str]) -> str:
     """Return the generated source as it was before the formatters, which only readers need."""
-    caught: list[str] = []
-    token = _caught.set(caught)
-    try:
-        result = generate()
-    finally:
-        _caught.reset(token)
-    if not caught:  # it has been formatted
+    export.unformatted = None
+    result = generate()
+    if export.unformatted is None:  # it has been formatted
         return result
     # The shortcut holds if Elyra did nothing more to the source than format it.
-    return caught[0] if len(caught) == 1 and not result.strip() else generate()
+    return generate() if result.strip() else export.unformatted
 
 
 def fix_code(stock: Callable[..., str], /, source: str, *args: object, **kwargs: object) -> str:
-    """Stand in for Elyra's first formatter: under `unformatted`, keep the source from it."""
-    caught = _caught.get()
-    if caught is None or _formatting_matters(source):
+    """Stand in for Elyra's first formatter, and keep an export's first source from both."""
+    export = current_export.get()
+    if not export or export.is_python or export.unformatted or _formatting_matters(source):
         return stock(source, *args, **kwargs)
-    caught.append(source)
+    export.unformatted = source
     return ""
 
 

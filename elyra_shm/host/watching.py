@@ -9,9 +9,15 @@ from typing import Any
 from elyra_shm.advice.identity import digest_of, parameter_values
 from elyra_shm.advice.words import shortage_cure
 from elyra_shm.errors import quote
-from elyra_shm.host.export import Export, as_stored, current_export
+from elyra_shm.host.export import Export, as_stored, current_export, exporting
 from elyra_shm.host.versions import current_host
-from elyra_shm.usage.delivery import add_watcher, watched_command, watched_component
+from elyra_shm.usage.delivery import (
+    add_watcher,
+    is_watched,
+    watched_command,
+    watched_component,
+    would_upload_watcher,
+)
 from elyra_shm.usage.reports import reports_folder
 
 Stock = Callable[..., Any]
@@ -22,7 +28,11 @@ _log = logging.getLogger("elyra_shm")
 def archive(processor: Any, stock: Stock, /, operation: Any) -> Any:
     """Return the archive of a node's files, with the watcher if the node is watched."""
     path, export = stock(processor, operation), current_export.get()
-    if export and operation.id in export.watched:
+    if (
+        export
+        and _is_wanted(export, operation)
+        and not would_upload_watcher(operation.outputs, operation.id)
+    ):
         pipeline = export.pipeline
         runtime = processor._get_metadata_configuration("runtimes", pipeline.runtime_config)
         prefix = pipeline.pipeline_properties.get("cos_object_prefix")
@@ -35,6 +45,11 @@ def archive(processor: Any, stock: Stock, /, operation: Any) -> Any:
             **_about_step(export, operation.id, Path(processor.root_dir)),
         )
     return path
+
+
+def _is_wanted(export: Export, operation: Any) -> bool:
+    can_report = operation.is_generic and not current_host().uses_kfp_v1
+    return can_report and is_watched(export.mounts.get(operation.id), export.settings)
 
 
 def _about_step(export: Export, key: str, root: Path) -> dict[str, object]:
@@ -54,32 +69,38 @@ def _about_step(export: Export, key: str, root: Path) -> dict[str, object]:
     }
 
 
-def kfp_tasks(processor: Any, stock: Stock, /, *args: Any, **kwargs: Any) -> Any:
+def kfp_tasks(processor: Any, stock: Stock, /, pipeline: Any, *args: Any, **kwargs: Any) -> Any:
     """Return the tasks that Elyra hands its KFP template, with the watcher in their scripts."""
-    tasks = stock(processor, *args, **kwargs)
-    for task in _rewritten(tasks, "component_definition", watched_component):
+    with exporting(pipeline) as export:
+        tasks = stock(processor, pipeline, *args, **kwargs)
+    for task in _rewritten(export, tasks, "component_definition", watched_component):
         definition = task["component_definition"].encode()
         task["component_definition_hash"] = hashlib.sha256(definition).hexdigest()
     return tasks
 
 
-def watch_airflow_tasks(tasks: dict[str, Any]) -> None:
+def watch_airflow_tasks(export: Export, tasks: dict[str, Any]) -> None:
     """Give the watched ones of the tasks for Elyra's Airflow template their new command."""
-    _rewritten(tasks, "argument_list", watched_command)
+    _rewritten(export, tasks, "argument_list", watched_command)
 
 
 def _rewritten(
-    tasks: dict[str, Any], field: str, rewrite: Callable[[str, str], str | None]
+    export: Export, tasks: dict[str, Any], field: str, rewrite: Callable[[str, str], str | None]
 ) -> list[Any]:
     """Rewrite a field of each watched task and return those, with a warning for the others."""
-    export, done, unknown = current_export.get(), [], []
-    for key in export.watched if export else ():
+    done, unknown = [], []
+    for key, operation in export.pipeline.operations.items():
+        if not _is_wanted(export, operation):
+            continue
         stock = tasks.get(key, {}).get(field)
-        if isinstance(stock, str) and (watched := rewrite(stock, key)):
+        if would_upload_watcher(operation.outputs, key):
+            why = "%s will not report its use, as its output files would take in the watcher."
+            _log.warning(why, quote(operation.name))
+        elif isinstance(stock, str) and (watched := rewrite(stock, key)):
             tasks[key][field] = watched
             done.append(tasks[key])
-        elif export:
-            unknown.append(quote(export.pipeline.operations[key].name))
+        else:
+            unknown.append(quote(operation.name))
     if unknown:
         _log.warning(
             "%s will get any shared memory that is set, but will not report its use: "

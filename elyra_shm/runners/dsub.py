@@ -7,8 +7,7 @@ from typing import Any
 from elyra_shm.errors import UserError, quote
 from elyra_shm.formats.shapes import scaled
 from elyra_shm.installed import installed_version, release
-from elyra_shm.runners.mounting import checked_mount
-from elyra_shm.runners.replacing import replaced
+from elyra_shm.runners.common import checked_mount, replaced
 from elyra_shm.size import LARGEST, Size
 from elyra_shm.step import DOCKER, GivenSize, Step
 from elyra_shm.units import GIB

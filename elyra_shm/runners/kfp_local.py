@@ -17,8 +17,7 @@ from elyra_shm.formats.files import open_pipeline
 from elyra_shm.formats.kfp import KfpPipeline
 from elyra_shm.formats.shapes import Json, mapping
 from elyra_shm.installed import installed_version, release
-from elyra_shm.runners.mounting import checked_mount
-from elyra_shm.runners.replacing import replaced
+from elyra_shm.runners.common import checked_mount, replaced
 from elyra_shm.size import Size
 from elyra_shm.step import COMPILED, DOCKER, GivenSize, Step, is_shm_path
 

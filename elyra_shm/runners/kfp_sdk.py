@@ -7,8 +7,8 @@ from elyra_shm.errors import UserError, quote
 from elyra_shm.formats.compiled import memory_amount
 from elyra_shm.formats.kfp import read_step, with_mount
 from elyra_shm.installed import installed_version, kfp_kubernetes_problem, release
+from elyra_shm.runners.common import checked_mount
 from elyra_shm.runners.kfp_nesting import protect_nested_pipelines
-from elyra_shm.runners.mounting import checked_mount
 from elyra_shm.size import InvalidSize, Size, lacks_unit
 from elyra_shm.step import SHM_PATH, GivenSize, Step, is_shm_path
 

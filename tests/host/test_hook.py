@@ -11,6 +11,10 @@ RENAMED_METHOD = """
 from elyra.pipeline.pipeline_definition import PipelineDefinition
 del PipelineDefinition.get_pipeline_properties
 """
+GOES_AROUND_US = """
+from elyra.pipeline.processor import PipelineProcessorManager
+PipelineProcessorManager.instance().get_processor_for_runtime("kfp").export = lambda *a: "out.yaml"
+"""
 NO_VALIDATION = "import elyra.cli.pipeline_app as app; app._validate_pipeline_definition = id"
 OLD_KFP_KUBERNETES = """
 import importlib.metadata as m
@@ -100,6 +104,12 @@ def test_a_size_that_cannot_be_applied_is_refused(workbench, prelude, reason, kf
     assert exported is None
     assert any("train" in line and reason in line for line in result.stdout.splitlines())
     assert "Traceback" not in result.stdout
+
+
+def test_a_processor_that_goes_around_our_check_is_reported(workbench):
+    result, _ = workbench.cli_export(pipeline(node("a", 1)), prelude=GOES_AROUND_US)
+    assert result.returncode == 1
+    assert "went around elyra-shm's check" in result.stdout
 
 
 def test_an_unknown_host_still_exports_what_has_no_size(workbench):
