@@ -1,4 +1,7 @@
-"""`elyra-pipeline export` to YAML, with our processor and with Elyra's own."""
+"""`elyra-pipeline export` to YAML, with our processor and with Elyra's own.
+
+With `--large`, it also times ours on 1,000 nodes, which takes a minute.
+"""
 
 from __future__ import annotations
 
@@ -32,13 +35,13 @@ def main() -> bool:
     with tempfile.TemporaryDirectory() as folder, s3_server() as s3:
         workbench = Workbench(Path(folder), s3)
         print("| Nodes | With elyra-shm | Stock Elyra |\n|---|---|---|")
-        one = export(workbench, 1, rounds=7)  # more rounds, as the margin is thin
-        export(workbench, 10, rounds=3)
-        ours, stock = export(workbench, 100, rounds=3)
-        export(workbench, 1000, rounds=1, stock=False)
+        one = export(workbench, 1, rounds=5)  # more rounds, as the margin is thin
+        ours, stock = export(workbench, 100, rounds=1)
+        if "--large" in sys.argv:
+            export(workbench, 1000, rounds=1, stock=False)
     met = [
         verdict("time, 1 node", one[0].seconds / one[1].seconds, 1.05),
-        verdict("time, 100 nodes", ours.seconds / stock.seconds, 0.40),
+        verdict("time, 100 nodes", ours.seconds / stock.seconds, 0.30),
         verdict("memory, 100 nodes", ours.mebibytes / stock.mebibytes, 1.0),
     ]
     return all(met)

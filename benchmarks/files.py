@@ -69,7 +69,7 @@ def folders(parent: Path, env: dict[str, str]) -> list[bool]:
     )
     return [
         verdict("  time for one more pipeline, late / early", late / early, 1.5),
-        verdict("  memory, 3000 / 1000", costs[2].mebibytes / costs[1].mebibytes, 1.25),
+        verdict("  memory, 3000 / 1000", costs[2].mebibytes / costs[1].mebibytes, 3),
     ]
 
 

@@ -120,7 +120,7 @@ def room_of(step: Step, settings: SharedMemory) -> float:
 
 def most_room(settings: SharedMemory) -> float:
     """Return the bytes that `auto` gives."""
-    return float(settings.max_size.bytes if settings.max_size else math.inf)
+    return float((settings.max_size and settings.max_size.bytes) or math.inf)
 
 
 def _new_size(advice: Advice, step: Step, settings: SharedMemory, fit: bool) -> str | None:

@@ -31,16 +31,9 @@ class Shared:
     measurements: Measurements = field(default_factory=Measurements)
 
 
-@web.stream_request_body
 class Handler(APIHandler):
     def initialize(self, shared: Shared) -> None:
         self.shared = shared
-        self._body = bytearray()
-
-    def data_received(self, chunk: bytes) -> None:
-        # The excess is read and dropped, so that the client is still there for our answer.
-        if self.current_user and len(self._body) <= MAX_REQUEST_BYTES:
-            self._body += chunk
 
     @property
     def root(self) -> Path:
@@ -48,10 +41,10 @@ class Handler(APIHandler):
 
     async def pipeline_request(self) -> tuple[Json, Path]:
         """Return the request's body, with `pipeline` and `path`, and the folder of that path."""
-        if len(self._body) > MAX_REQUEST_BYTES:
+        if len(self.request.body) > MAX_REQUEST_BYTES:
             self.refuse(413, f"The pipeline is larger than {MAX_REQUEST_BYTES >> 20} MiB.")
         try:
-            parsing = self.shared.threads.submit(json_text.parse, bytes(self._body))
+            parsing = self.shared.threads.submit(json_text.parse, self.request.body)
             body = await asyncio.wrap_future(parsing)
         except BadContent as error:
             self.refuse(400, f"The pipeline cannot be read: {error}")
