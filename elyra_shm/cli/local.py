@@ -3,7 +3,7 @@
 import contextlib
 import json
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import click
 
@@ -39,18 +39,11 @@ def command(file: str, default_size: str | None, gpus: str, params: tuple[str, .
         if not equals:
             raise UserError(f"--param {quote(name)} needs a value: write NAME=VALUE.")
         arguments[name] = _typed(name, value, text(inputs, name, "parameterType"))
+    count: Any = int(gpus) if gpus.strip().isdecimal() else gpus.strip().lower()  # checked below
     try:
-        run_local(Path(file), arguments, default_size=default_size, gpus=_gpus(gpus))
+        run_local(Path(file), arguments, default_size=default_size, gpus=count)
     except (RuntimeError, NotImplementedError) as error:
         raise UserError(click.unstyle(str(error))) from None
-
-
-def _gpus(typed: str) -> int | Literal["all"]:
-    if typed.strip().lower() == "all":
-        return "all"
-    if not typed.strip().isdecimal():
-        raise UserError(f"--gpus takes a count or all, not {quote(typed)}.")
-    return int(typed)
 
 
 def _typed(name: str, value: str, kind: str) -> object:

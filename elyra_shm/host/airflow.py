@@ -89,61 +89,43 @@ def _items(call: ast.AST, argument: str) -> list[str]:
 
 def _pod_override(legacy: dict[str, Any], mount: Mount) -> str:
     """Return Elyra's executor config and the mount as a pod_override, which providers now need."""
-    claims = dict.fromkeys(volume["name"] for volume in legacy.get("volumes", []))
-    volumes = [
-        _model(
-            "Volume",
-            name=repr(claim),
-            persistent_volume_claim=_model(
-                "PersistentVolumeClaimVolumeSource", claim_name=repr(claim)
-            ),
-        )
-        for claim in claims
-    ]
-    mounts = [
-        _model(
-            "VolumeMount",
-            name=repr(each["name"]),
-            mount_path=repr(each["mountPath"]),
-            sub_path=repr(each["sub_path"] or None),
-            read_only=repr(each["read_only"]),
-        )
-        for each in legacy.get("volume_mounts", [])
-    ]
-    tolerations = [
-        _model("Toleration", **{name: repr(value) for name, value in each.items()})
-        for each in legacy.get("tolerations", [])
-    ]
+    volumes = []
+    for name in dict.fromkeys(volume["name"] for volume in legacy.get("volumes", [])):
+        claim = _model("PersistentVolumeClaimVolumeSource", claim_name=name)
+        volumes.append(_model("Volume", name=name, persistent_volume_claim=claim))
+    mounts = []
+    for each in legacy.get("volume_mounts", []):
+        place = {"mount_path": each["mountPath"], "sub_path": each["sub_path"] or None}
+        place["read_only"] = each["read_only"]
+        mounts.append(_model("VolumeMount", name=each["name"], **place))
     # The executor merges this into its worker's container, which it names "base".
-    container = _model(
-        "Container", name="'base'", volume_mounts=_list(*mounts, _volume_mount(mount))
-    )
+    container = _model("Container", name="base", volume_mounts=[*mounts, _volume_mount(mount)])
     spec = _model(
         "PodSpec",
-        containers=_list(container),
-        volumes=_list(*volumes, _volume(mount)),
-        tolerations=_list(*tolerations) if tolerations else "None",
+        containers=[container],
+        volumes=[*volumes, _volume(mount)],
+        tolerations=[_model("Toleration", **t) for t in legacy.get("tolerations", [])] or None,
     )
-    metadata = {name: repr(legacy.get(name)) for name in ("annotations", "labels")}
-    pod = _model("Pod", metadata=_model("ObjectMeta", **metadata), spec=spec)
-    return f"{{'pod_override': {pod}}}"
+    metadata = _model("ObjectMeta", **{key: legacy.get(key) for key in ("annotations", "labels")})
+    return repr({"pod_override": _model("Pod", metadata=metadata, spec=spec)})
 
 
 def _volume(mount: Mount) -> str:
-    fields = {name: repr(value) for name, value in mount.empty_dir_arguments.items()}
-    source = _model("EmptyDirVolumeSource", **fields)
-    return _model("Volume", name=repr(mount.volume_name), empty_dir=source)
+    source = _model("EmptyDirVolumeSource", **mount.empty_dir_arguments)
+    return _model("Volume", name=mount.volume_name, empty_dir=source)
 
 
 def _volume_mount(mount: Mount) -> str:
-    return _model("VolumeMount", name=repr(mount.volume_name), mount_path=repr(SHM_PATH))
+    return _model("VolumeMount", name=mount.volume_name, mount_path=SHM_PATH)
 
 
-def _model(kind: str, **code: str) -> str:
-    """Return the Python that builds a Kubernetes model, from the Python of its arguments."""
-    arguments = ", ".join(f"{name}={value}" for name, value in code.items() if value != "None")
-    return f"k8s.V1{kind}({arguments})"
+class _Code(str):
+    """Python source, which `repr` leaves unquoted."""
+
+    __repr__ = str.__str__
 
 
-def _list(*code: str) -> str:
-    return f"[{', '.join(code)}]"
+def _model(kind: str, **fields: object) -> _Code:
+    """Return the Python that builds a Kubernetes model."""
+    given = (f"{name}={value!r}" for name, value in fields.items() if value is not None)
+    return _Code(f"k8s.V1{kind}({', '.join(given)})")

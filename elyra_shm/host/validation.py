@@ -13,7 +13,7 @@ from elyra_shm.host.export import as_stored
 from elyra_shm.settings import InvalidSetting, load_settings
 from elyra_shm.step import Step
 
-_DIALOG_INPUT = "ELYRA_SHM_SIZE="  # named in labextension/src/dialog.ts
+_DIALOG_INPUT = "ELYRA_SHM_SIZE="  # named in labextension/src/file-dialog.ts
 
 
 async def validate(

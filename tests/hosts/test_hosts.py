@@ -17,6 +17,7 @@ EVERYWHERE = [
 EDITOR = [
     "tests/browser/test_export.py",
     "tests/browser/test_nothing_lost.py",
+    "tests/browser/test_runs.py",
     "tests/browser/test_submitting.py",
     "tests/browser/test_field.py::test_the_note_follows_the_field_and_ram",
     "tests/browser/test_overview.py::test_a_row_a_node_that_follows_unsaved_edits",
