@@ -48,10 +48,12 @@ def neighbours(shell: int) -> set[int]:
     return found
 
 
-def cpu_seconds(processes: Iterable[int]) -> float:
-    """Return the CPU time of these processes and of their children that have ended."""
-    ticks = (int(field) for process in processes for field in _stat(process)[11:15])
-    return sum(ticks) / os.sysconf("SC_CLK_TCK")
+def activity(processes: Iterable[int]) -> tuple[float, set[int]]:
+    """Return their CPU seconds, with their ended children's, and those that run or await a disk."""
+    stats = {process: _stat(process) for process in processes}
+    ticks = sum(int(field) for fields in stats.values() for field in fields[11:15])
+    working = {process for process, fields in stats.items() if fields[:1] in (["R"], ["D"])}
+    return ticks / os.sysconf("SC_CLK_TCK"), working
 
 
 def mapped_files(processes: Iterable[int]) -> set[str]:

@@ -15,7 +15,7 @@ from typing import Any
 
 from elyra_shm.pod import lines
 from elyra_shm.pod.outcome import Outcome, Signs, is_full
-from elyra_shm.pod.processes import cpu_seconds, end_job, is_alive, neighbours, read
+from elyra_shm.pod.processes import activity, end_job, is_alive, neighbours, read
 from elyra_shm.pod.ram import Cgroup, StepRam
 from elyra_shm.pod.reporter import Reporter
 from elyra_shm.pod.shm import Curve, Refusals, Shm, list_files
@@ -37,8 +37,8 @@ class Watch:
         self._ram = StepRam(Cgroup.find(), shell)
         self._seconds = 0.0
         self._most_used = 0
-        #: When the CPU time was last read while the step was short of room, and that time.
-        self._checked: tuple[float, float] | None = None
+        #: When the step's activity was last read while it was short of room, and what it was.
+        self._checked: tuple[float, float, set[int]] | None = None
         self.idle_seconds = 0.0
 
     def sample(self) -> None:
@@ -98,12 +98,14 @@ class Watch:
         if moved or not is_short:
             self._checked, self.idle_seconds = None, 0
         elif not self._checked:
-            self._checked = self._seconds, cpu_seconds(neighbours(self._shell))
+            self._checked = (self._seconds, *activity(neighbours(self._shell)))
         elif self._seconds - self._checked[0] >= min(_IDLE_CHECK_SECONDS, self._stop_after):
-            passed, cpu = self._seconds - self._checked[0], cpu_seconds(neighbours(self._shell))
-            is_idle = abs(cpu - self._checked[1]) < _IDLE_SHARE * passed
+            then, cpu_before, working_before = self._checked
+            passed, (cpu, working) = self._seconds - then, activity(neighbours(self._shell))
+            # One that is starved of CPU, or held up by a disk, uses little and has not hung.
+            is_idle = abs(cpu - cpu_before) < _IDLE_SHARE * passed and not working & working_before
             self.idle_seconds = self.idle_seconds + passed if is_idle else 0
-            self._checked = self._seconds, cpu
+            self._checked = self._seconds, cpu, working
 
 
 def watch_step(folder: Path, shell: int) -> None:

@@ -185,7 +185,7 @@ def test_a_spike_of_ram_between_looks_is_in_the_peak(step):
     # The watcher is stopped meanwhile, so that only the kernel can have seen it.
     spike = step("""
 seen()
-[watcher] = [int(p.split("/")[2]) for p in glob.glob("/proc/*/fd/[4-9]") if is_our_shm(p)]
+[watcher] = {int(p.split("/")[2]) for p in glob.glob("/proc/*/fd/[4-9]") if is_our_shm(p)}
 os.kill(watcher, signal.SIGSTOP)
 len(b"x" * (300 << 20))
 os.kill(watcher, signal.SIGCONT)
