@@ -18,7 +18,7 @@ test: .venv/ready
 	$(PYTEST) --numprocesses=3 --dist=loadgroup
 
 test-all: .venv/torch dist
-	$(MAKE) --old-file=dist test-hosts test test-cluster
+	$(MAKE) --old-file=dist test-hosts test test-cluster test-cgroup-v2
 
 test-hosts: dist
 	$(PYTEST) tests/hosts
