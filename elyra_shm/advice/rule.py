@@ -74,7 +74,8 @@ def advise(runs: Sequence[Evidence]) -> Advice:
         size = _round_up(max(CONTAINER_DEFAULT, *(_shm_for(*pair) for pair in pairs)), 4)
     killed = any(run.outcome == "out-of-ram" and (run.ram_limit or run.ram_peak) for run in runs)
     if killed or (size and any(run.ram_peak for run in runs)):
-        ram = _round_up(max(_ram_for(*pair) for pair in pairs), 32)
+        wanted = max(_ram_for(*pair) for pair in pairs)
+        ram = min(_round_up(wanted, 32), math.ceil(wanted / GB) * GB)  # or twice 2 GB would be 5
     return Advice(
         Size(f"{size}B") if size else None,
         ram,

@@ -15,7 +15,7 @@ from elyra_shm.advice.rule import (
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import CONTAINER_DEFAULT, spelling
 from elyra_shm.step import Step, mounts_are_off
-from elyra_shm.units import format_ram
+from elyra_shm.units import MIB, format_ram
 
 _RUN_AGAIN = "has been raised since that run: save and run again."
 
@@ -86,7 +86,8 @@ def _ram_line(advice: Advice, step: Step, values: NewValues) -> str | None:
     if values.memory or values.memory_limit:
         return f"Advice: raise its {ram_fields(values)}."
     if last and last.outcome == "out-of-ram":
-        if advice.ram and step.filename and (step.ram_request or step.ram_limit):
+        # The kernel rounds a limit down to a page.
+        if last.ram_limit and (step.ram_limit or 0) > last.ram_limit + MIB:
             return f"Its RAM {_RUN_AGAIN}"
         return "Advice: give it more RAM, or use less. Shared memory counts as RAM."
     if not (idle := idle_ram(advice, step)):

@@ -175,7 +175,7 @@ _TABLE = (
     # PyTorch, whose old releases give no reason. Python's multiprocessing names its files psm_.
     (r"unable to write to file </torch_\w+>(?!:)", _FULL),
     (rf"(?:shared memory|</torch_|/dev/shm|semlock).*{_ENOSPC}", _FULL),
-    (rf"{_ENOSPC}\W+(?:dev/shm|psm_)", _FULL),
+    (rf"{_ENOSPC}(?:.* ->)?\W+(?:dev/shm(?!.* -> )|psm_)", _FULL),
     (r"unable to allocate shared memory\(shm\)", _NO_SEGMENT),
     # The kubelet and the kernel
     (r"usage of emptydir volume \W*[\w-]{0,63}shm[\w-]{0,63}\W* exceeds the limit", _FULL),

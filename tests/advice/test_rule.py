@@ -147,6 +147,15 @@ def test_ram_is_raised_to_what_is_shown(needs, request_, limit, raised):
     assert [line[-8:] for line in advice_lines(advice, has, site())] == ["to 3 GB."] * bool(raised)
 
 
+@pytest.mark.parametrize(
+    ("had", "has", "words"),
+    [(GB, {"memory_limit": 4}, "save and run again"), (None, {"memory": 16}, "give it more RAM")],
+)
+def test_ram_is_said_to_be_raised_only_if_it_was(had, has, words):
+    advice = advise([run("out-of-ram", ram_peak=GB, ram_limit=had)])
+    assert words in advice_lines(advice, step("1Gi", **has), site())[-1]
+
+
 PASSED = run(ram_peak=762 * MIB, on_cluster=True)
 
 

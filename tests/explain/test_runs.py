@@ -111,7 +111,7 @@ def test_a_run_under_way(path, compiled, api, s3):
 
 def test_an_unwatched_step_that_was_killed_gets_more_ram_than_it_had(path, run):
     run.set("sized", "Failed", "main: OOMKilled (exit code 137)")
-    assert "raise its RAM limit to 5 GB" in ok("explain", path, "--node", "sized")
+    assert "raise its RAM limit to 4 GB" in ok("explain", path, "--node", "sized")
 
 
 def test_an_eviction_is_cured_by_the_request(path, run):

@@ -57,6 +57,7 @@ CERTAIN = {
     "chrome": (f"Creating shared memory in /dev/shm/.org.chromium.a failed: {ENOSPC} (28)", None),
     "multiprocessing": (f"OSError: [Errno 28] {ENOSPC}: '/psm_1f2e'", None),
     "a file": (f"OSError: [Errno 28] {ENOSPC}: '/dev/shm/cache'", None),
+    "a copy": (f"OSError: [Errno 28] {ENOSPC}: 'cache' -> '/dev/shm/cache'", None),
     "a tool": (f"dd: error writing '/dev/shm/fill': {ENOSPC}", None),
     "kubelet": ('Message: Usage of EmptyDir volume "elyra-shm" exceeds the limit "1G".', None),
     "watcher": ("elyra-shm: refused: any words", None),
@@ -113,6 +114,7 @@ MAYBE_KILLED = [
 LOOK_ALIKES = [
     (f"OSError: [Errno 28] {ENOSPC}: '/tmp/model.pt'", "disk"),
     (f"OSError: [Errno 28] {ENOSPC}: 'model.pt'", "disk"),
+    (f"OSError: [Errno 28] {ENOSPC}: '/dev/shm/cache' -> '/data/cache'", "disk"),
     ("write /var/lib/data/x: no space left on device", "disk"),
     (f'ERROR:  could not extend file "base/1/2": {ENOSPC}', "disk"),
     (f"ERROR: Could not install packages due to an OSError: [Errno 28] {ENOSPC}", "disk"),
