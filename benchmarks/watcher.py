@@ -1,4 +1,7 @@
-"""What the watcher costs a step, and how much of its peak it sees. Needs PyTorch and namespaces."""
+"""What the watcher costs a step, and how much of its peak it sees.
+
+Needs PyTorch, user namespaces, and a memory cgroup that it may make children of.
+"""
 
 import json
 import subprocess
@@ -8,6 +11,7 @@ from pathlib import Path
 
 from benchmarks.timing import verdict
 from examples.sandbox import s3_server
+from tests.support.jobs import memory_limit
 from tests.support.watched import Step, with_bucket
 
 # A fast training step, so that the queue is mostly empty and its peaks are short.
@@ -38,9 +42,9 @@ def main(seconds: str = "120") -> bool:
         step = Step(Path(folder), LOADER.format(seconds=seconds) + STATE_COST, with_bucket(s3))
         (script := Path(folder, "step.sh")).write_text(step.script)
         measure = [Path(sys.executable).with_name("elyra-shm"), "measure", "--json", "--no-pause"]
-        output = subprocess.check_output(
-            [*measure, "--", "sh", script], cwd=step.folder, env=step.env
-        )
+        with memory_limit(4 << 30) as limited:  # under a limit, the watcher samples RAM too
+            command = [*measure, "--", *limited, "sh", script]
+            output = subprocess.check_output(command, cwd=step.folder, env=step.env)
         measured, [stored] = json.loads(output), step.reports()
         cpu, kib = map(float, (step.folder / "cost").read_text().split())
     print(f"watcher: {cpu:.2f} s of CPU in {stored['seconds']} s, its start included")

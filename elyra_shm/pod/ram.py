@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -74,17 +76,18 @@ class StepRam:
         #: Whether it heads for the limit, where the kernel may kill us with the job.
         self.is_filling = False
         self._older_oom_kills = cgroup.oom_kills() if cgroup else 0
+        self._total_file, self._peak_file = _open(cgroup, _TOTAL), _open(cgroup, _PEAK)
         self._total = self._total_peak = self._cache = 0
 
     def look(self, shm: int, most_shm: int) -> None:
         """Take a reading, given the use of /dev/shm now and the most since the last one."""
-        before, total_peak, limit = self.used, self._count(_PEAK), self.limit or _NO_LIMIT
+        before, total_peak, limit = self.used, _count(self._peak_file), self.limit or _NO_LIMIT
         if self._cgroup:
             self.used = self._cgroup.used()
             self.oom_kills = self._cgroup.oom_kills() - self._older_oom_kills
         else:
             self.used = ram_of(descendants([self._shell]), shm)
-        self._total, most = self._count(_TOTAL), self.used + max(0, most_shm - shm)
+        self._total, most = _count(self._total_file), self.used + max(0, most_shm - shm)
         # The kernel's peak misses no spike. If it is new, the cache in it is about that of now.
         cache = max(0, self._total - self.used)
         if total_peak > self._total_peak:
@@ -95,11 +98,7 @@ class StepRam:
 
     def has_jumped(self) -> bool:
         """Return whether it may have risen by a twentieth of the limit. Quicker than a look."""
-        return bool(self.limit and self._count(_TOTAL) - self._total > self.limit / 20)
-
-    def _count(self, names: tuple[str, str]) -> int:
-        texts = (read(self._cgroup.folders[0] / name) for name in names) if self._cgroup else ()
-        return int(next(filter(None, texts), 0))
+        return bool(self.limit and _count(self._total_file) - self._total > self.limit / 20)
 
 
 def ram_of(processes: Iterable[int], shm_used: int) -> int:
@@ -114,6 +113,18 @@ def ram_of(processes: Iterable[int], shm_used: int) -> int:
         own += kib.get("Pss_Anon", kib.get("Pss", 0)) * 1024  # old kernels give only the total
         shared += kib.get("Pss_Shmem", 0) * 1024
     return own + max(shared, shm_used)
+
+
+def _open(cgroup: Cgroup | None, names: tuple[str, str]) -> int | None:
+    """Open a counter for good: opening it for each sample would double the watcher's CPU time."""
+    for path in [cgroup.folders[0] / name for name in names] if cgroup else []:
+        with contextlib.suppress(OSError):
+            return os.open(path, os.O_RDONLY)
+    return None
+
+
+def _count(file: int | None) -> int:
+    return 0 if file is None else int(os.pread(file, 32, 0))
 
 
 def _charged(cgroup: Path) -> int:

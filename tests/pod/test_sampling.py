@@ -63,7 +63,8 @@ def test_v2_under_a_parent_that_others_use_too(tmp_path):
 
 
 def test_the_kernel_s_peak_counts_without_the_cache_that_was_in_it(tmp_path):
-    ram = StepRam(find(tmp_path, "0::/\n", "/", "cgroup2 cgroup rw", {"memory.stat": "anon 0"}), 0)
+    files = {"memory.stat": "anon 0", "memory.current": "0", "memory.peak": "0"}
+    ram = StepRam(find(tmp_path, "0::/\n", "/", "cgroup2 cgroup rw", files), 0)
 
     def peak_after(anon, total, total_peak):
         (tmp_path / "top" / "memory.stat").write_text(f"anon {anon << 30}")
