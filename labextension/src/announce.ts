@@ -29,6 +29,7 @@ export function announceShortages(pipeline: OpenPipeline, showOverview: () => vo
     shown = { id, isStale: () => short.every((usage) => hasPassed(pipeline, usage)) };
   });
   pipeline.changed.connect(() => shown?.isStale() && dismiss());
+  pipeline.attended.connect(dismiss); // it would cover them, and they have the same button
   pipeline.context.disposed.connect(dismiss);
 }
 
@@ -51,12 +52,19 @@ function cureAction(pipeline: OpenPipeline, short: StepUsage[]): Notification.IA
 
 /** Name as many of the steps as fit, and count the others. */
 function message(pipeline: OpenPipeline, short: StepUsage[]): string {
-  const [cause, ...otherCauses] = new Set(short.map(shortageOf));
-  const names = short.map(({ name }) => shortened(name));
-  const naming = (most: number): string =>
-    `${fileName(pipeline)}: ${listed(names, most)} ${otherCauses.length ? 'ran out of memory' : cause}.`;
-  const choices = names.map((_, index) => naming(names.length - index));
-  return choices.find((text) => text.length <= LONGEST_MESSAGE) ?? naming(1);
+  const causes = [...new Set(short.map(shortageOf))];
+  const naming = (most: number): string[] =>
+    causes.map((cause) => {
+      const steps = short.filter((step) => shortageOf(step) === cause);
+      return `${listed(
+        steps.map(({ name }) => shortened(name)),
+        most,
+      )} ${cause}`;
+    });
+  const counted = [`${short.length} steps lacked shared memory or RAM`];
+  const choices = [...short.map((_, index) => naming(short.length - index)), counted];
+  const texts = choices.map((clauses) => `${fileName(pipeline)}: ${clauses.join('; ')}.`);
+  return texts.find((text) => text.length <= LONGEST_MESSAGE)!;
 }
 
 function fileName({ context }: OpenPipeline): string {

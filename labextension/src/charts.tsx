@@ -22,11 +22,11 @@ export function Curve({ points, outcome, top }: Use & { top?: number }): JSX.Ele
   );
 }
 
-/** The curve, with a line at the size that the job had and one at the advice. */
+/** The curve, with a line at the size that the job had and one at its need, with headroom. */
 export function Chart(props: Use & { had: Amount; advised?: number | null }): JSX.Element {
   const peak = Math.max(0, ...props.points);
   const highest = HIGHEST_LEVEL * Math.max(peak, CONTAINER_DEFAULT_BYTES);
-  const levels = [props.had, { bytes: props.advised ?? 0, text: 'advice' }].filter(
+  const levels = [props.had, { bytes: props.advised ?? 0, text: 'need' }].filter(
     ({ bytes }) => bytes > 0 && bytes <= highest,
   );
   const top = Math.max(1, peak, ...levels.map(({ bytes }) => bytes));

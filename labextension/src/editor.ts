@@ -38,8 +38,12 @@ export class Editor {
     pipeline.rewritten.connect(() => {
       this.redrawForm.invoke().catch(() => undefined); // rejects if disposed meanwhile
     }, this);
-    // The nodes' files may have been changed outside JupyterLab.
-    widget.node.addEventListener('focusin', () => void pipeline.checker.refresh());
+    widget.node.addEventListener('focusin', ({ target }) => {
+      void pipeline.checker.refresh(); // the nodes' files may have been changed outside JupyterLab
+      if (target === fieldIn(widget.node)?.input) {
+        pipeline.attended.emit();
+      }
+    });
   }
 
   dispose(): void {

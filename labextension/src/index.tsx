@@ -46,6 +46,7 @@ function activate(app: JupyterFrontEnd, palette: ICommandPalette | null): void {
           app.shell.add(overview, 'main', { mode: 'split-bottom', ref: widget.id });
         }
         app.shell.activateById(overview.id);
+        pipeline.attended.emit();
       });
       const button = ReactWidget.create(
         <UseSignal signal={editor.changed}>{() => <OverviewButton editor={editor} />}</UseSignal>,

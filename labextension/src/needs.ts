@@ -9,20 +9,23 @@ export interface Need {
   cure: Changes;
 }
 
-export const SHORTAGES: Partial<Record<RunState, string>> = {
+const SHORTAGES: Partial<Record<RunState, string>> = {
   'out-of-shm': 'ran out of shared memory',
   'out-of-ram': 'ran out of RAM',
-  hung: 'hung for lack of shared memory',
+  hung: 'hung, probably for lack of shared memory',
 };
 
 /** How the step's last run lacked shared memory or RAM, if it did. */
 export function shortageOf(usage: StepUsage | undefined): string | undefined {
-  return usage?.state ? SHORTAGES[usage.state] : undefined;
+  const shortage = usage?.state ? SHORTAGES[usage.state] : undefined;
+  const isGuess = usage?.certain === false && usage.state !== 'hung';
+  return shortage && isGuess ? `probably ${shortage}` : shortage;
 }
 
 export function needOf(step: Step, usage?: StepUsage): Need | null {
   if (usage?.needs_cure) {
-    return { step, reason: `${shortageOf(usage)} in its last run`, cure: usage.apply };
+    const reason = `${shortageOf(usage)}${usage.state === 'hung' ? ',' : ''} in its last run`;
+    return { step, reason, cure: usage.apply };
   }
   const last = usage?.runs[0];
   const passesAsItIs = last?.outcome === 'ok' && last.is_current && !usage?.apply.size;

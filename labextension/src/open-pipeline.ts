@@ -19,6 +19,8 @@ export class OpenPipeline {
   readonly changed = new Signal<this, void>(this);
   /** Emits when the text was changed from outside Elyra's forms, which then show the old one. */
   readonly rewritten = new Signal<this, void>(this);
+  /** Emits when the user turns to the field or opens the overview. */
+  readonly attended = new Signal<this, void>(this);
   readonly checker = new Checker(() => this.question());
   readonly lastRuns = new LastRuns(
     this.checker,

@@ -47,7 +47,9 @@ function Overview({ editor }: { editor: Editor }): JSX.Element {
     const gravest = sorted(step.findings)[0];
     const own = gravest ? SEVERITIES.indexOf(gravest.severity) : NOTHING;
     const usage = lastRuns.of(step);
-    return shortageOf(usage) || needOf(step, usage) ? Math.min(own, WARNING) : own;
+    // What ran out comes after errors, and before warnings.
+    const rank = shortageOf(usage) ? WARNING - 0.5 : needOf(step, usage) ? WARNING : NOTHING;
+    return Math.min(own, rank);
   };
   // A column with nothing in it has no heading, and so takes no room.
   const headings = {

@@ -104,6 +104,8 @@ export interface StepUsage extends Advice {
   name: string;
   /** How the step did in the last run. */
   state: RunState | null;
+  /** False if a shortage is only the likeliest cause. */
+  certain?: boolean;
   note: string | null;
   brief: string | null;
   /** Whether it ran out or hung, has not been changed since, and `apply` has the cure. */

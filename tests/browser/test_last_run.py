@@ -31,7 +31,7 @@ def test_a_step_that_ran_out_comes_first_with_its_curve(editor, s3):
     expect(editor.overview.get_by_role("button", name="Apply")).to_have_text(["Apply auto"])
 
     editor.select("short")
-    editor.type("4Gi")
+    editor.type("auto")
     expect(editor.row("short")).to_contain_text("save and run again")
     editor.select("fine")
     editor.type("1Gi")

@@ -13,7 +13,7 @@ def open_dialog(editor, name="single.py"):
     """Return the dialog's shared memory input."""
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
     nbformat.write(nbformat.v4.new_notebook(metadata=kernel), editor.server.root / "single.ipynb")
-    (editor.server.root / "single.py").write_text("import vllm\n")
+    (editor.server.root / "single.py").write_text("import ray\n")
     editor.visit(name)
     editor.page.get_by_text("Run as Pipeline").locator("visible=true").click()
     if "unsaved changes" in editor.dialog.inner_text():  # a kernel's start changes a notebook

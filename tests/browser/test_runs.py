@@ -104,7 +104,7 @@ def test_a_job_that_no_hint_sees_fails_once(editor, lab, api, tmp_path):
     editor.open_dialog("run")
     expect(editor.section).to_contain_text("train ran out of shared memory in its last run.")
     editor.button("Cancel").click()
-    editor.notification.get_by_role("button", name=CURE).click()
+    editor.notification.get_by_role("button", name=CURE).press("Enter")
     expect(editor.overview_button).to_have_text("Shared memory")
     editor.submit("run")
     editor.accept_success()
@@ -115,7 +115,7 @@ def test_a_job_that_no_hint_sees_fails_once(editor, lab, api, tmp_path):
 
 
 def test_a_run_is_followed_while_it_lasts_and_the_tab_shows(editor, api, s3):
-    stem, asked = uuid.uuid4().hex, []
+    stem, asked = uuid.uuid4().hex[:8], []
     editor.page.route("**/elyra-shm/usage*", lambda route: asked.append(1) or route.continue_())
 
     def expect_quiet():
