@@ -16,7 +16,14 @@ def test_the_watcher_on_python_3_8(tmp_path):
         subprocess.run([micromamba, *create, "python=3.8"], check=True)
     uv("pip", "install", "--python", python, "minio==7.1.15")  # as Elyra 4.1's bootstrapper does
 
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", f"--basetemp={tmp_path / 'run'}"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-qx",
+        "--tb=short",
+        f"--basetemp={tmp_path / 'run'}",
+    ]
     env = os.environ | {"TEST_IMAGE_PYTHON": str(python)}
     tests = ["tests/pod/test_watcher.py", "tests/pod/test_imports.py"]
     result = subprocess.run([*command, *tests], cwd=ROOT, env=env)
