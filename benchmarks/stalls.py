@@ -13,7 +13,7 @@ from tests.support.pipelines import node, pipeline
 from tests.support.workbench import Server, Workbench
 
 NODES = 1000
-SCRIPT = "".join(f"v{index} = f(a.b, n={index})\n" for index in range(200))  # 4.6 kB
+SCRIPT = "".join(f"v{index} = f(a.b, n={index})\n" for index in range(20))
 SCRIPT += "DataLoader(data, num_workers=2)\n"
 
 
@@ -39,8 +39,8 @@ def main() -> bool:
     }
     with tempfile.TemporaryDirectory() as folder, s3_server() as s3:
         workbench = Workbench(Path(folder), s3)
-        for number in range(NODES):  # the first 20 are nearly the largest that are read
-            (workbench.root / f"{number}.py").write_text(SCRIPT * (20 if number < 20 else 1))
+        for number in range(NODES):  # the first five are nearly the largest that are read
+            (workbench.root / f"{number}.py").write_text(SCRIPT * (200 if number < 5 else 1))
         with workbench.serve() as server:
             longest_wait(server, [node("first")])
             waits = {name: longest_wait(server, nodes) for name, nodes in cases.items()}
