@@ -35,7 +35,9 @@ def shoot_run_dialog(editor: Editor, path: Path) -> None:
     editor.open(document, "training.pipeline")
     editor.open_dialog("run")
     expect(editor.section).to_contain_text("train")
-    editor.dialog.locator(".jp-Dialog-content").screenshot(path=path)
+    box = editor.dialog.locator(".jp-Dialog-content").bounding_box()
+    # Its edges fall between pixels, where the canvas would show.
+    editor.page.screenshot(path=path, clip=box | {"y": box["y"] + 1, "height": box["height"] - 2})
     editor.clear()
 
 
