@@ -58,6 +58,13 @@ class History:
             return self.newer_state
         return "hung" if self.last.is_hung else self.last.evidence.outcome
 
+    @property
+    def is_certain(self) -> bool:
+        """False if a full /dev/shm is only the likeliest cause of its last run's end."""
+        if not self.last or not self.last.evidence.lacked_shm:
+            return True
+        return bool(self.last.evidence.asked or (self.diagnosis and self.diagnosis.certain))
+
     @cached_property
     def advice(self) -> Advice:
         # With cgroup v2 the kernel kills the watcher along with the job, so such a run is lost.

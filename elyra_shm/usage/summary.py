@@ -35,6 +35,7 @@ def to_json(history: History) -> Json:
         "name": step.name,
         "id": step.id,
         "state": history.state,
+        "certain": history.is_certain,
         "recommended_bytes": advice.size and advice.size.bytes,
         "recommended_ram_bytes": advice.ram,
         "ram_request_bytes": step.ram_request,
@@ -68,14 +69,14 @@ def ram_use(seen: Evidence) -> str:
 
 def headline(history: History) -> str | None:
     """Return one sentence on a step's last run."""
-    state, last, found = history.state, history.last, history.diagnosis
+    state, last = history.state, history.last
     if state in words.NOT_RUN:
         return words.NOT_RUN[state]
     if not state or not last:
         return state and f"{_ENDINGS[state]}."
     seen = last.evidence
     said = _ENDINGS[state]
-    if state == "out-of-shm" and not seen.asked and not (found and found.certain):
+    if state == "out-of-shm" and not history.is_certain:
         said = "Last run probably ran out of shared memory"
     if seen.is_measured and state == "ok":
         said = f"Last run used {shm_use(seen)}"

@@ -77,7 +77,7 @@ def test_a_disabled_labextension_is_only_a_warning(workbench):
 
 @pytest.mark.parametrize(
     ("mebibytes", "status", "words"),
-    [(64, "warning", "run `elyra-shm usage`"), (300, "ok", "300 MiB of the shared /dev/shm")],
+    [(64, "warning", "set the node's size to auto"), (300, "ok", "300 MiB of the shared /dev/shm")],
 )
 def test_the_room_to_measure_in(mebibytes, status, words):
     needs_namespaces()

@@ -180,6 +180,7 @@ def test_a_pod_that_is_gone_still_has_its_message(path, run):
     assert "its pod is gone" in output
     assert "train: Probably /dev/shm was too small" in output
     assert "  pod status: main: Error" in output
+    assert not by_name("usage", path)["train"]["certain"]
 
 
 def test_a_refused_login_with_no_namespace_and_airflow(path, api, s3, workbench, monkeypatch):
