@@ -1,5 +1,7 @@
 """Amounts of memory for people. The watcher takes this file along, so it runs on Python 3.8."""
 
+from __future__ import annotations
+
 MB, GB = 10**6, 10**9
 MIB, GIB = 2**20, 2**30
 
