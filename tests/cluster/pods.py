@@ -10,6 +10,7 @@ import jinja2
 import yaml
 from kubernetes import client as k8s
 
+from elyra_shm.formats.shapes import mapping
 from tests.cluster.kubernetes import IMAGE, NODE
 
 #: For an export whose steps fetch Elyra's bootstrapper from this machine, and not from GitHub.
@@ -34,11 +35,13 @@ _COMMON = {"image": IMAGE, "imagePullPolicy": "Never"}
 
 def pod_for(exported, name, command=None, run_id=None):
     """A KFP step's own command, or this one, with its variables, memory and emptyDirs."""
-    spec, platform = yaml.safe_load_all(exported)
+    spec, *platform = yaml.safe_load_all(exported)
     [task] = [t for t in spec["root"]["dag"]["tasks"].values() if t["taskInfo"]["name"] == name]
     label = spec["components"][task["componentRef"]["name"]]["executorLabel"]
     stated = spec["deploymentSpec"]["executors"][label]["container"]
-    settings = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"].get(label, {})
+    settings = mapping(
+        platform and platform[0], "platforms", "kubernetes", "deploymentSpec", "executors", label
+    )
 
     pod_name, run_id = f"step-{uuid.uuid4().hex[:8]}", run_id or str(uuid.uuid4())
     variables = {

@@ -34,12 +34,15 @@ implementation:
   container: {image: example/busybox, command: [sh, -c, dd if=/dev/zero of=/dev/shm/a bs=1M]}
 """
 LARGE_LOADER = """
-import time, torch
+import shutil, time, torch
 class Images(torch.utils.data.Dataset):
     def __len__(self): return 12
     def __getitem__(self, index): return torch.zeros(25 << 20), torch.tensor(index)
 for batch in torch.utils.data.DataLoader(Images(), num_workers=2, prefetch_factor=4):
-    time.sleep(2 if batch[1] < 2 else 0)
+    # A slow first step, in which the queue fills if it has the room.
+    while batch[1] == 0 and (shm := shutil.disk_usage("/dev/shm")).used < 900 << 20 < shm.total:
+        time.sleep(0.1)
+    time.sleep(0.2)
 """
 JOBS = {
     "greedy": "import time; time.sleep(1); data = [b'x' * (50 << 20) for _ in range(30)]",
