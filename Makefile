@@ -14,8 +14,9 @@ demo: .venv/ready
 lab: .venv/ready
 	$(BIN)/python examples/demo.py lab $(LAB_OPTIONS)
 
+# The comparison with stock Elyra takes minutes, so test-hosts runs it, on two hosts.
 test: .venv/ready
-	$(PYTEST) --numprocesses=3 --dist=loadgroup
+	$(PYTEST) --numprocesses=3 --dist=loadgroup --ignore=tests/browser/test_beside_stock.py
 
 test-all: .venv/torch dist
 	$(MAKE) --old-file=dist test-hosts test test-cluster test-cgroup-v2

@@ -156,7 +156,7 @@ def _write(path: Path, data: bytes, copy_of: Path | None = None) -> None:
         finally:
             with suppress(OSError):
                 draft.unlink()
-        _overwrite(target, data)
+        overwrite(target, data)
 
 
 def _make_draft(draft: Path, target: Path, copy_of: Path | None) -> bool:
@@ -196,7 +196,7 @@ def _attributes(path: Path) -> dict[str, bytes]:
     return {}
 
 
-def _overwrite(target: Path, data: bytes) -> None:
+def overwrite(target: Path, data: bytes) -> None:
     """Write in place, and put the old content back on failure."""
     old = target.read_bytes()
     try:

@@ -10,6 +10,7 @@ from typing import Any
 
 from elyra_shm.errors import UserError, quote
 from elyra_shm.findings import check, errors_of
+from elyra_shm.formats.files import overwrite
 from elyra_shm.formats.nodes import KEY, Node, is_component_input, step_of
 from elyra_shm.host.versions import current_host
 from elyra_shm.settings import InvalidSetting, SharedMemory, load_settings
@@ -78,9 +79,12 @@ class Export:
         yield (draft := self.folder / Path(path).name)
         try:
             # In place, as Elyra does: an export that packs the folder fails if a draft vanishes.
-            Path(path).write_bytes(draft.read_bytes())
+            write = overwrite if Path(path).is_file() else Path.write_bytes
+            write(Path(path), draft.read_bytes())
         except OSError as error:
             raise RuntimeError(f"{path}: cannot write it: {error.strerror}.") from None
+        except UserError as error:
+            raise RuntimeError(str(error)) from None
 
 
 #: What this thread is exporting. Elyra hands no pipeline to its compiler, formatter or archiver.

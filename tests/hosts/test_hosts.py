@@ -14,7 +14,9 @@ EVERYWHERE = [
     "tests/host/test_validation.py::test_set_on_a_stock_export_gives_our_mounts",
     "tests/doctor/test_installation.py::test_healthy",
 ]
+BESIDE_STOCK = ["tests/browser/test_beside_stock.py"]
 EDITOR = [
+    *BESIDE_STOCK,
     "tests/browser/test_export.py",
     "tests/browser/test_nothing_lost.py",
     "tests/browser/test_runs.py",
@@ -25,7 +27,10 @@ EDITOR = [
 
 HOSTS = {
     # The oldest kfp that Elyra 4.1's own pins admit, and the first kfp-kubernetes with emptyDir.
-    "elyra-4.1-oldest-kfp": (["elyra==4.1.1", "kfp==2.13.0", "kfp-kubernetes==1.3.0"], []),
+    "elyra-4.1-oldest-kfp": (
+        ["elyra==4.1.1", "kfp==2.13.0", "kfp-kubernetes==1.3.0"],
+        BESIDE_STOCK,
+    ),
     "odh-4.3": (["odh-elyra==4.3.3"], []),
     "odh-5.0-newest-kfp": (["odh-elyra==5.0.3", "kfp==2.18.2", "kfp-kubernetes==2.18.2"], EDITOR),
     "elyra-3.15": (["elyra==3.15.0"], ["tests/browser/test_export.py"]),
