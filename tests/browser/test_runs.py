@@ -150,3 +150,25 @@ def test_a_run_is_followed_while_it_lasts_and_the_tab_shows(editor, api, s3):
     run.finish()
     expect(editor.overview.locator("header")).not_to_contain_text("under way")
     expect_quiet()
+
+
+def test_with_no_backend_a_run_is_followed_by_its_reports(editor, api, s3):
+    stem = uuid.uuid4().hex[:8]
+    store_report(s3, stem, "id-train")
+    editor.open(pipeline(node("train", "1Gi", memory_limit=1)), f"{stem}.pipeline")
+    editor.submit("run")
+    editor.expect_success()
+    api.faults = {"apis": 401}
+    editor.accept_dialog()
+    editor.open_overview()
+    expect(editor.overview.locator(".elyra-shm-hint").first).to_be_visible()
+    expect(editor.overview.locator("[aria-busy=true]")).to_have_count(0)
+    expect(editor.row("train")).to_contain_text("Newer run under way")
+
+    ram = {"ram_peak_bytes": 10**9, "ram_limit_bytes": 10**9, "oom_kills": 1}
+    store_report(s3, stem, "id-train", run="new", outcome="out-of-ram", exit_status=137, **ram)
+    expect(editor.notification).to_contain_text("ran out of RAM")
+    expect(editor.overview.locator("header")).not_to_contain_text("under way")
+    editor.notification.get_by_role("button", name="RAM limit").click()
+    expect(editor.tab()).to_have_class(UNSAVED)
+    expect(editor.overview_button).not_to_contain_text("needs more")
