@@ -99,7 +99,9 @@ def test_the_patches_listed_are_those_that_we_make():
 @pytest.mark.parametrize("name", PAGES)
 def test_links(name):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[name].read_text()):
-        text = (PAGES[name].parent / (target or name)).read_text()
+        path = PAGES[name].parent / (target or name)
+        assert path.exists()
+        text = path.read_text() if anchor else ""
         headings = [
             h.lower().replace(" ", "-").replace("'", "")
             for h in re.findall(r"^#+ (.*)", text, re.M)

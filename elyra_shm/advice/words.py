@@ -65,6 +65,8 @@ def _size_line(advice: Advice, step: Step, settings: SharedMemory, values: NewVa
     needs = advice.size and f"{'at least ' * advice.at_least}{spelling(advice.size)}"
     need = f" It needs {needs}, with headroom." if needs else ""
     wanted = (advice.size and advice.size.bytes) or 0
+    if wanted == CONTAINER_DEFAULT and not advice.at_least:
+        need = " The 64 MiB that a container has anyway would do."
     # The kernel rounds the size up to a page, so the same size never reads as more.
     was_short = last and not last.no_cap and 0 < last.room < min(has, wanted)
     if was_short and not values.size:
@@ -98,4 +100,7 @@ def _ram_line(advice: Advice, step: Step, values: NewValues) -> str | None:
     )
     if advice.may_trim and advice.cluster_passes >= PASSES_TO_TRIM_RAM:
         return said
-    return f"{said} Fit lowers it after {PASSES_TO_TRIM_RAM} passing cluster runs of this code."
+    return (
+        f"{said} Fit lowers it after {PASSES_TO_TRIM_RAM} passing cluster runs of this code, "
+        f"which has had {advice.cluster_passes}."
+    )

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from elyra_shm.advice.plot import sparkline
-from elyra_shm.advice.rule import idle_ram, new_values
+from elyra_shm.advice.rule import PASSES_TO_TRIM_RAM, idle_ram, new_values
 from elyra_shm.advice.store import store
 from elyra_shm.advice.words import ram_fields
 from elyra_shm.cli.measure_output import check_plot_file, write_plot
@@ -175,10 +175,16 @@ def _print_runs(history: History, settings: SharedMemory) -> None:
 
 def _idle_in_all(histories: list[History]) -> str:
     idle = [amount for each in histories if (amount := idle_ram(each.advice, each.step))]
-    if not idle:
-        return "Idle RAM in all: none was seen."
-    steps = f"{len(idle)} step{'s' * (len(idle) > 1)}"
-    return f"Idle RAM in all: {format_ram(sum(idle))}, in {steps}. See --fit --ram."
+    said = "Idle RAM in all: none was seen."
+    if idle:
+        said = (
+            f"Idle RAM in all: {format_ram(sum(idle))}, in {len(idle)} step{'s' * (len(idle) > 1)}."
+            f" --fit --ram trims a request once the same code has passed {PASSES_TO_TRIM_RAM} runs."
+        )
+    requesting = [each.runs for each in histories if each.step.ram_request]
+    if unseen := sum(not any(run.evidence.is_measured for run in runs) for runs in requesting):
+        said += f"\nSteps that request RAM and were not measured: {unseen}. --runs says why."
+    return said
 
 
 def _plot(name: str, histories: list[History]) -> bool:

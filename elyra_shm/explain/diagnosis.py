@@ -21,6 +21,7 @@ from elyra_shm.explain.symptoms import (
 )
 from elyra_shm.size import InvalidSize, Size
 
+LONGEST_QUOTE = 400
 _WATCHER = "elyra-shm: "
 # The watcher's last line keeps this form in every release.
 _AMOUNT = r"[\d.]{1,9} [kKMGT]?i?B"
@@ -109,6 +110,8 @@ class _Notes:
         if symptom:
             sign = self.signs.setdefault(symptom.what, _Sign(symptom, line, line))
             sign.last, sign.order = line, order
+            if len(line.text) <= LONGEST_QUOTE < len(sign.first.text):
+                sign.first = line  # papermill first logs a whole traceback as one line
             if symptom.asked_bytes and (not self.request or _ask(symptom) > _ask(self.request[0])):
                 self.request = symptom, line
             self.watcher_saw_it_fill |= symptom in (SEEN_FULL, FAILED_FULL)

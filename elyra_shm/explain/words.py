@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from elyra_shm.explain.diagnosis import Diagnosis
+from elyra_shm.explain.diagnosis import LONGEST_QUOTE, Diagnosis
 from elyra_shm.explain.logs import Line
 from elyra_shm.explain.symptoms import clues_in
 from elyra_shm.formats.shapes import Json
@@ -14,8 +14,10 @@ NOT_RUN = {
     "pending": "It has not started yet.",
     "not-started": "It did not start, as an earlier step failed or the run was stopped.",
 }
-_LONGEST_QUOTE = 400
-_ASK_THE_POD = "`kubectl describe pod NAME | elyra-shm explain` shows whether it was OOMKilled."
+_ASK_THE_POD = (
+    "`elyra-shm explain` on its .pipeline, or `kubectl describe pod NAME | elyra-shm explain`, "
+    "shows whether it was OOMKilled."
+)
 
 
 def to_json(found: Diagnosis) -> Json:
@@ -77,11 +79,11 @@ def place(line: Line) -> str:
 def excerpt(line: Line) -> str:
     """Return the line, or the part of a long one that is around its first clue."""
     text = line.text
-    if len(text) <= _LONGEST_QUOTE:
+    if len(text) <= LONGEST_QUOTE:
         return text
     clue = re.search("|".join(clues_in(text.lower())), text.lower())
-    start = max(0, (clue.start() if clue else 0) - _LONGEST_QUOTE // 3)
-    end = start + _LONGEST_QUOTE
+    start = max(0, (clue.start() if clue else 0) - LONGEST_QUOTE // 3)
+    end = start + LONGEST_QUOTE
     return "..." * bool(start) + text[start:end] + "..." * (end < len(text))
 
 

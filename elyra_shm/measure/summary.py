@@ -64,7 +64,7 @@ def _observed(result: Measurement) -> Iterator[str]:
         yield f"No use of /dev/shm was seen in {evidence.seconds:.1f} s."
     if result.advice.ram:
         yield (
-            f"RAM peaked at {format_ram(evidence.ram_peak)}, shared memory included. A request "
+            f"RAM peaked at {format_ram(evidence.ram_peak)}, shared memory included. Any request "
             f"or limit should be at least {result.advice.ram_gb} GB."
         )
     if evidence.asked > evidence.peak + MIB:

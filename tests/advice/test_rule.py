@@ -21,10 +21,6 @@ def step(size=None, default=None, **parameters):
     return steps_of(pipeline(node("a", size, **parameters), default=default))[0]
 
 
-def site(**values):
-    return SharedMemory(**values)
-
-
 def run(outcome="ok", room=4096, peak=100, **more):
     return Evidence(outcome, room * MIB, peak * MIB, **more)
 
@@ -104,12 +100,12 @@ RAN_OUT = run("out-of-shm", 128, 120)
 )
 def test_the_size_to_store(has, runs, safer, fitted):
     for each in (step(has), step(default=has)):
-        assert new_values(advise(runs), each, site()).size == safer
-        assert new_values(advise(runs), each, site(), fit=True).size == fitted
+        assert new_values(advise(runs), each, SharedMemory()).size == safer
+        assert new_values(advise(runs), each, SharedMemory(), fit=True).size == fitted
 
 
 def test_a_small_need_gets_no_size_of_its_own():
-    assert not new_values(advise([run(peak=1)]), step(default="auto"), site(), fit=True)
+    assert not new_values(advise([run(peak=1)]), step(default="auto"), SharedMemory(), fit=True)
 
 
 @pytest.mark.parametrize(
@@ -117,15 +113,15 @@ def test_a_small_need_gets_no_size_of_its_own():
     [
         (step("128Mi"), {}, "set its shared memory to auto. It needs at least 256Mi"),
         (step("auto"), {}, "save and run again"),
-        (step("auto"), {"max_size": "128Mi"}, "site's maximum of 128Mi is reached"),
+        (step("auto"), {"max_size": Size("128Mi")}, "site's maximum of 128Mi is reached"),
         (step(mounted_volumes=volume()), {}, "remove its data volume"),
         (step("128Mi"), {"enabled": False}, "ask your admin"),
     ],
 )
 def test_the_words_after_a_shortage(has, settings_, words):
-    [line] = advice_lines(advice := advise([RAN_OUT]), has, site(**settings_))
+    [line] = advice_lines(advice := advise([RAN_OUT]), has, SharedMemory(**settings_))
     assert words in line
-    assert bool(new_values(advice, has, site(**settings_))) == words.startswith("set its")
+    assert bool(new_values(advice, has, SharedMemory(**settings_))) == words.startswith("set its")
 
 
 @pytest.mark.parametrize(
@@ -143,8 +139,10 @@ def test_the_words_after_a_shortage(has, settings_, words):
 )
 def test_ram_is_raised_to_what_is_shown(needs, request_, limit, raised):
     advice, has = Advice(ram=int(needs * GB)), step(memory=request_, memory_limit=limit)
-    assert new_values(advice, has, site()) == raised
-    assert [line[-8:] for line in advice_lines(advice, has, site())] == ["to 3 GB."] * bool(raised)
+    assert new_values(advice, has, SharedMemory()) == raised
+    assert [line[-8:] for line in advice_lines(advice, has, SharedMemory())] == ["to 3 GB."] * bool(
+        raised
+    )
 
 
 @pytest.mark.parametrize(
@@ -153,7 +151,7 @@ def test_ram_is_raised_to_what_is_shown(needs, request_, limit, raised):
 )
 def test_ram_is_said_to_be_raised_only_if_it_was(had, has, words):
     advice = advise([run("out-of-ram", ram_peak=GB, ram_limit=had)])
-    assert words in advice_lines(advice, step("1Gi", **has), site())[-1]
+    assert words in advice_lines(advice, step("1Gi", **has), SharedMemory())[-1]
 
 
 PASSED = run(ram_peak=762 * MIB, on_cluster=True)
@@ -173,8 +171,8 @@ PASSED = run(ram_peak=762 * MIB, on_cluster=True)
 def test_an_idle_request_is_told_and_lowered_after_three_passes(runs, request_, idle, fitted):
     has = step("160Mi", memory=request_, memory_limit=32)
     assert idle_ram(advise(runs), has) == idle * GB
-    assert new_values(advise(runs), has, site(), fit=True) == NewValues(memory=fitted)
-    assert not new_values(advise(runs), has, site())
+    assert new_values(advise(runs), has, SharedMemory(), fit=True) == NewValues(memory=fitted)
+    assert not new_values(advise(runs), has, SharedMemory())
 
 
 AMOUNTS = st.sampled_from([0, 10, 64, 100, 128, 900, 2048, 30_000]).map(lambda n: n * MIB)
@@ -198,7 +196,7 @@ def test_write_never_takes_away_and_a_second_one_changes_nothing(
 ):
     document = pipeline(node("a", size, memory=request_, memory_limit=limit), default=default)
     path = save(tmp_path_factory.getbasetemp() / "law.pipeline", document)
-    settings_ = site(max_size=maximum)
+    settings_ = SharedMemory(max_size=maximum and Size(maximum))
 
     def has():
         [now] = steps_of(json.loads(path.read_text()))

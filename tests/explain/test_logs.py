@@ -46,6 +46,11 @@ def explain(log):
     return lambda content: json.loads(cli.ok("explain", "--json", log(content)))
 
 
+def test_a_notebooks_error_is_quoted_from_its_own_line(explain):
+    debug = f"[D 13:26:59.440] content: {{'traceback': {['a frame'] * 99 + [BUS]}}}"
+    assert explain(f"{debug}\n{BUS}\n")["evidence"] == [{"line": 2, "text": BUS}]
+
+
 @pytest.mark.parametrize("program", CERTAIN)
 def test_each_programs_shortage_is_found_above_elyras_last_line(explain, program):
     line, asked = CERTAIN[program]

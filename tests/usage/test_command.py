@@ -56,13 +56,15 @@ def parameters(path):
 
 
 def test_a_row_a_step_and_the_idle_ram(ran):
-    path = ran({"no_cap": True}, size="auto", memory=16, others=[node("plain")])
+    path = ran({"no_cap": True}, size="auto", memory=16, others=[node("plain", memory=8)])
     assert ok("usage", path).splitlines() == [
         "Step   Last run   /dev/shm         RAM      Request  Limit  From                Change",
         "train  ok         100 MiB, no cap  0.42 GB  16 GB    -      1 run, 2 hours ago  15 GB of RAM is idle",  # noqa: E501
-        "plain  no report  -                -        -        -      -                   -",
+        "plain  no report  -                -        8 GB     -      -                   -",
         "",
-        "Idle RAM in all: 15 GB, in 1 step. See --fit --ram.",
+        "Idle RAM in all: 15 GB, in 1 step. "
+        "--fit --ram trims a request once the same code has passed 3 runs.",
+        "Steps that request RAM and were not measured: 1. --runs says why.",
     ]
 
 
