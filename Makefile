@@ -6,7 +6,7 @@ LABEXTENSION := $(wildcard labextension/*.json labextension/src/* labextension/s
 # Many images set this. Each process in a test's environment would then compile Elyra anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo lab test test-all test-hosts test-cluster test-cgroup-v2 lint dist clean
+.PHONY: demo lab test test-all test-elyras test-hosts test-cluster test-cgroup-v2 lint dist clean
 
 demo: .venv/ready
 	$(BIN)/python examples/demo.py export
@@ -14,15 +14,20 @@ demo: .venv/ready
 lab: .venv/ready
 	$(BIN)/python examples/demo.py lab $(LAB_OPTIONS)
 
-# The comparison with stock Elyra takes minutes, so test-hosts runs it, on two hosts.
+# The comparison with stock Elyra takes minutes, so test-elyras runs it.
 test: .venv/ready
-	$(PYTEST) --numprocesses=3 --dist=loadgroup --ignore=tests/browser/test_beside_stock.py
+	$(PYTEST) --numprocesses=4 --dist=loadgroup --ignore=tests/browser/test_beside_stock.py
 
 test-all: .venv/torch dist
-	$(MAKE) --old-file=dist test-hosts test test-cluster test-cgroup-v2
+	$(MAKE) --old-file=dist test test-elyras test-hosts test-cluster test-cgroup-v2
+	TEST_HOST_PYTHON=$(CURDIR)/build/envs/odh-5.0-newest-kfp/bin/python \
+		$(PYTEST) tests/browser/test_beside_stock.py
+
+test-elyras: dist
+	$(PYTEST) tests/hosts/test_hosts.py
 
 test-hosts: dist
-	$(PYTEST) tests/hosts
+	$(PYTEST) tests/hosts --ignore=tests/hosts/test_hosts.py
 
 test-cluster: .venv/torch dist
 	tests/cluster/get-parts

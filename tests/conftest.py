@@ -19,10 +19,10 @@ def pytest_ignore_collect(collection_path):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Split `make test` in three. Those that share /dev/shm take turns."""
+    """Split `make test` in four. Those that share /dev/shm take turns."""
+    groups = {"browser": "ui", "measure": "shm", "pod": "shm", "host": "elyra", "doctor": "elyra"}
     for item in items:
         folder = item.path.relative_to(config.rootpath).parts[1]
-        groups = {"browser": "browser", "measure": "shm", "pod": "shm"}
         item.add_marker(pytest.mark.xdist_group(groups.get(folder, "rest")))
 
 

@@ -113,7 +113,7 @@ jinja2.Template.render = lambda *a, **k: re.sub(r"volume_mounts=.*", "", _render
 
 
 def test_elyra_3_exports_an_unsized_operator_as_it_does_alone(tmp_path, s3):
-    workbench = Workbench(tmp_path, s3, python=add_us(environment("elyra-3.15", "elyra==3.15.0")))
+    workbench = Workbench(tmp_path, s3, python=add_us(environment("elyra-3", "elyra==3.15.0")))
     add_airflow(workbench, s3)
     with workbench.serve() as server:
         document = airflow_pipeline(node("a", stored={}, op=server.custom_op("APACHE_AIRFLOW")))
@@ -121,7 +121,7 @@ def test_elyra_3_exports_an_unsized_operator_as_it_does_alone(tmp_path, s3):
 
 
 def test_elyra_3_refuses_a_size_for_airflow(tmp_path, s3):
-    workbench = Workbench(tmp_path, s3, python=add_us(environment("elyra-3.15", "elyra==3.15.0")))
+    workbench = Workbench(tmp_path, s3, python=add_us(environment("elyra-3", "elyra==3.15.0")))
     add_airflow(workbench, s3)
     document = airflow_pipeline(node("a", 1))
     result, exported = workbench.cli_export(document, runtime="airflow", suffix="py")

@@ -14,12 +14,11 @@ EVERYWHERE = [
     "tests/host/test_validation.py::test_set_on_a_stock_export_gives_our_mounts",
     "tests/doctor/test_installation.py::test_healthy",
 ]
-BESIDE_STOCK = ["tests/browser/test_beside_stock.py"]
 EDITOR = [
-    *BESIDE_STOCK,
     "tests/browser/test_export.py",
     "tests/browser/test_nothing_lost.py",
-    "tests/browser/test_runs.py",
+    "tests/browser/test_runs.py::test_the_example_passes_on_its_first_run_after_one_click",
+    "tests/browser/test_runs.py::test_a_job_that_no_hint_sees_fails_once",
     "tests/browser/test_submitting.py",
     "tests/browser/test_field.py::test_the_note_follows_the_field_and_ram",
     "tests/browser/test_overview.py::test_a_row_a_node_that_follows_unsaved_edits",
@@ -29,7 +28,7 @@ HOSTS = {
     # The oldest kfp that Elyra 4.1's own pins admit, and the first kfp-kubernetes with emptyDir.
     "elyra-4.1-oldest-kfp": (
         ["elyra==4.1.1", "kfp==2.13.0", "kfp-kubernetes==1.3.0"],
-        BESIDE_STOCK,
+        ["tests/browser/test_beside_stock.py"],
     ),
     "odh-4.3": (["odh-elyra==4.3.3"], []),
     "odh-5.0-newest-kfp": (["odh-elyra==5.0.3", "kfp==2.18.2", "kfp-kubernetes==2.18.2"], EDITOR),

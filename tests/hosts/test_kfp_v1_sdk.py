@@ -18,7 +18,7 @@ kfp.compiler.Compiler().compile(sizes, "out.yaml")
 
 
 def test_container_ops(tmp_path):
-    python = add_us(environment("elyra-3.15", "elyra==3.15.0"))
+    python = add_us(environment("elyra-3", "elyra==3.15.0"))
     result = subprocess.run([python, "-c", PIPELINE], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert "RAM limit of 1 GB" in result.stderr, result.stderr
