@@ -48,10 +48,10 @@ def write_folder(folder: Path, s3: str, pipelines: int, runs: int) -> Path:
 
 
 def imports_of_elyra(folder: Path, env: dict[str, str]) -> int:
-    """How often Elyra's metadata package is imported, in the command or in any child of it."""
+    """How often Elyra is imported, in the command or in any child of it."""
     env = env | {"PYTHONPROFILEIMPORTTIME": "1"}
     result = subprocess.run([ELYRA_SHM, "usage", folder], env=env, capture_output=True, text=True)
-    return sum(line.endswith(" elyra.metadata.manager") for line in result.stderr.splitlines())
+    return sum(line.endswith(" elyra") for line in result.stderr.splitlines())
 
 
 @contextmanager
