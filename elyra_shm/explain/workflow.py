@@ -47,7 +47,7 @@ def tasks_in_workflow(workflow: Json, has_ended: bool) -> list[Task]:
     nodes: dict[str, list[Json]] = {}
     for node in _nodes(mapping(workflow, "status")):
         path = _ATTEMPT.sub("", text(node, "name")).partition(".root.")[2]
-        nodes.setdefault(path.partition(".")[0], []).append(node)
+        nodes.setdefault(path.removesuffix(".executor"), []).append(node)
     templates = {text(each, "name"): each for each in records(workflow, "spec", "templates")}
     tasks = []
     for driver in records(templates, "root", "dag", "tasks"):
@@ -64,11 +64,11 @@ def tasks_in_workflow(workflow: Json, has_ended: bool) -> list[Task]:
 
 def state_of(nodes: list[Json], has_ended: bool) -> tuple[State, Json | None]:
     """Return the state of a task, given all of its Argo nodes, and the pod of its last attempt."""
+    if any(each.get("phase") == "Skipped" for each in nodes):
+        return "cached", None  # its executor's condition is that the driver found no cached result
     pods = [each for each in nodes if each.get("type") == "Pod"]
     pod = max(pods, key=lambda each: (text(each, "startedAt"), text(each, "name")), default=None)
     phases = {text(each, "phase") for each in nodes if each.get("type") != "Pod"}
-    if "Skipped" in phases:  # its executor's condition is that the driver found no cached result
-        return "cached", None
     state = "ok" if pod and "Succeeded" in phases else _STATES.get(text(pod, "phase").lower())
     if not state or state == "pending":
         return "not-started" if has_ended else "pending", pod

@@ -8,7 +8,7 @@ import uuid
 import kfp_server_api
 import pytest
 
-from elyra_shm.explain.workflow import tasks_in_workflow
+from elyra_shm.explain.workflow import state_of, tasks_in_workflow
 from examples.sandbox import add_kfp_runtime
 from tests.support.airflow import add_airflow
 from tests.support.cli import ok, quantities, refusal
@@ -212,6 +212,21 @@ def test_a_large_workflows_nodes_are_compressed(run):
     compressed = workflow | {"status": {"compressedNodes": packed.decode()}}
     assert tasks_in_workflow(compressed, True) == tasks_in_workflow(workflow, True)
     assert "failed" in [task.state for task in tasks_in_workflow(compressed, True)]
+
+
+def test_an_exit_hook_under_a_task_is_not_the_task(run):
+    workflow = run.workflow()
+    nodes = workflow["status"]["nodes"]
+    [task] = [each for each in nodes.values() if each["type"] == "DAG"]
+    for name, kind in ((".onExit", "DAG"), (".onExit.close-driver", "Pod")):
+        hook = {"name": task["name"] + name, "type": kind, "phase": "Succeeded"}
+        nodes[name] = hook | {"startedAt": now(9)}
+    assert tasks_in_workflow(workflow, True) == tasks_in_workflow(run.workflow(), True)
+
+
+@pytest.mark.parametrize("kind", ["Skipped", "Pod"])  # as Argo writes it, and as KFP's tests do
+def test_a_skipped_executor_was_cached(kind):
+    assert state_of([{"type": kind, "phase": "Skipped"}], True) == ("cached", None)
 
 
 def test_the_stand_ins_run_has_only_keys_that_kfps_model_has(run):
