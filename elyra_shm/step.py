@@ -114,6 +114,18 @@ class Resolution:
     mount: Mount | None
 
 
+@dataclass(frozen=True)
+class NewValues:
+    """What to store in a node's fields, with RAM in GB. None leaves a field as it is."""
+
+    size: str | None = None
+    memory: int | None = None
+    memory_limit: int | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.size or self.memory or self.memory_limit)
+
+
 def resolve(step: Step, settings: SharedMemory) -> Resolution:
     """Decide which size governs a step, and which mount it gets."""
     is_compiled = step.destination.kind == "compiled"

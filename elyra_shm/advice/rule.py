@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from elyra_shm.advice.evidence import Evidence
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import CONTAINER_DEFAULT, LARGEST, Size, spelling
-from elyra_shm.step import Step, mounts_are_off, resolve
+from elyra_shm.step import NewValues, Step, mounts_are_off, resolve
 from elyra_shm.units import GB, MIB
 
 PASSES_TO_TRIM_RAM = 3
@@ -46,18 +46,6 @@ class Advice:
     def ram_gb(self) -> int:
         """The RAM in whole GB, as Elyra's fields take it."""
         return math.ceil((self.ram or 0) / GB)
-
-
-@dataclass(frozen=True)
-class NewValues:
-    """What to store in a node's fields, with RAM in GB. None leaves a field as it is."""
-
-    size: str | None = None
-    memory: int | None = None
-    memory_limit: int | None = None
-
-    def __bool__(self) -> bool:
-        return bool(self.size or self.memory or self.memory_limit)
 
 
 def advise(runs: Sequence[Evidence]) -> Advice:

@@ -6,19 +6,20 @@ from pathlib import Path
 from elyra_shm.advice.rule import Advice, new_values
 from elyra_shm.errors import UserError, printable, quote
 from elyra_shm.findings import check
-from elyra_shm.formats.files import open_pipeline, save_nodes
-from elyra_shm.formats.pipeline import Change, ElyraPipeline, SavedNode
+from elyra_shm.formats.files import require_writable, save_nodes
+from elyra_shm.formats.pipeline import SavedNode
 from elyra_shm.report import outcome
 from elyra_shm.settings import SharedMemory
-from elyra_shm.step import Step
-from elyra_shm.units import GB, format_ram
+from elyra_shm.step import NewValues, Step
+from elyra_shm.units import format_ram
 
 
 def check_writable(path: Path, steps: Sequence[Step], settings: SharedMemory) -> None:
     """Raise UserError if the file cannot be written, or none of these nodes can take a size."""
     ids = {step.id for step in steps}
-    trial = Change("64Mi")  # which no maximum or RAM setting refuses where it allows another
+    trial = NewValues("64Mi")  # which no maximum or RAM setting refuses where it allows another
     nodes = save_nodes(path, lambda s: trial if s.id in ids else None, settings, dry_run=True)
+    require_writable(path)
     if nodes and all(each.problem for each in nodes):
         heading = f"{printable(str(path))}: --write could save nothing."
         raise UserError("\n".join([heading, *_problems(nodes)]))
@@ -38,18 +39,10 @@ def store(
     Return lines on what changed and what could not, and whether all could.
     """
 
-    def decide(step: Step) -> Change | None:
-        new = new_values(advice.get(step.id, Advice()), step, settings, ram=ram, fit=fit)
-        request, limit = (count and count * GB for count in (new.memory, new.memory_limit))
-        return Change(new.size, request, limit) if new else None
+    def decide(step: Step) -> NewValues:
+        return new_values(advice.get(step.id, Advice()), step, settings, ram=ram, fit=fit)
 
-    content = open_pipeline(path).content
-    assert isinstance(content, ElyraPipeline)
-    nodes = (
-        save_nodes(path, decide, settings)
-        if write
-        else content.with_good_changes(decide, settings)[1]
-    )
+    nodes = save_nodes(path, decide, settings, dry_run=not write)
     saved = [line for each in nodes if not each.problem for line in _changes(each, settings)]
     heading = f"{'Saved' if write else '--write would save'} in {printable(str(path))}:"
     problems = _problems(nodes)

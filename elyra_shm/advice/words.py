@@ -6,7 +6,6 @@ from typing import Any
 from elyra_shm.advice.rule import (
     PASSES_TO_TRIM_RAM,
     Advice,
-    NewValues,
     idle_ram,
     most_room,
     new_values,
@@ -14,7 +13,7 @@ from elyra_shm.advice.rule import (
 )
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import CONTAINER_DEFAULT, spelling
-from elyra_shm.step import Step, mounts_are_off
+from elyra_shm.step import NewValues, Step, mounts_are_off
 from elyra_shm.units import MIB, format_ram
 
 _RUN_AGAIN = "has been raised since that run: save and run again."

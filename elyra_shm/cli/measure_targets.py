@@ -11,7 +11,6 @@ from elyra_shm.advice.identity import parameter_defaults
 from elyra_shm.errors import UserError, quote
 from elyra_shm.formats.files import open_pipeline
 from elyra_shm.formats.nodes import nodes_of
-from elyra_shm.formats.pipeline import ElyraPipeline
 from elyra_shm.formats.shapes import Json
 from elyra_shm.measure.jobs import RUNNABLE, Job, file_job, node_job, running_order
 from elyra_shm.size import Size, lacks_unit
@@ -32,9 +31,7 @@ def pipeline_jobs(
 ) -> list[tuple[Job, Step]]:
     """Return the named nodes, or else every script and notebook, in the order to run them."""
     pipeline = open_pipeline(path)
-    content = pipeline.content
-    if not isinstance(content, ElyraPipeline):
-        raise UserError(f"{path}: a compiled pipeline cannot be measured. Give its .pipeline.")
+    content = pipeline.source
     chosen = {pipeline.find(name) for name in names}
     nodes = list(nodes_of(content.document))
     targets = []

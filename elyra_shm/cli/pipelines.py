@@ -4,9 +4,7 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from elyra_shm.errors import UserError
 from elyra_shm.formats.files import open_pipeline
-from elyra_shm.formats.pipeline import ElyraPipeline
 from elyra_shm.formats.shapes import Json
 from elyra_shm.step import Step
 
@@ -15,7 +13,5 @@ def open_source(path: Path, names: Sequence[str]) -> tuple[Json, list[Step]]:
     """Return a .pipeline's document, and its steps of these names, or all if none is given."""
     warnings.filterwarnings("ignore", "This client only works with")  # kfp says so to everyone
     file = open_pipeline(path)
-    if not isinstance(file.content, ElyraPipeline):
-        raise UserError(f"{path}: runs go by the .pipeline, not by what it compiles to.")
-    steps, chosen = file.content.steps, dict.fromkeys(map(file.find, names))
-    return file.content.document, [steps[index] for index in chosen] if names else steps
+    steps, chosen = file.source.steps, dict.fromkeys(map(file.find, names))
+    return file.source.document, [steps[index] for index in chosen] if names else steps

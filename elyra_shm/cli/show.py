@@ -1,9 +1,7 @@
 """`elyra-shm show`."""
 
-import os
 import sys
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -14,7 +12,7 @@ from elyra_shm.findings import check
 from elyra_shm.formats.files import open_pipeline
 from elyra_shm.formats.nodes import RUNTIMES, runtime_of, steps_of
 from elyra_shm.formats.pipeline import ElyraPipeline
-from elyra_shm.formats.search import candidates
+from elyra_shm.formats.search import are_one_file, files_in
 from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.host.versions import installation_problem
 from elyra_shm.report import step_report
@@ -53,10 +51,10 @@ def command(
       elyra-shm show --json training.yaml
     """
     settings = load_settings()
-    is_one_file = len(paths) == 1 and not _is_folder(paths[0])
+    is_one_file = are_one_file(paths)
     totals: Counter[str] = Counter()
     files = []
-    for path, may_be_other in _files(paths):
+    for path, may_be_other in files_in(paths):
         checked, error, status = [], None, "pipeline"
         try:
             checked = [(step, check(step, settings)) for step in _steps(Path(path), runtime)]
@@ -90,19 +88,6 @@ def command(
     mildest = "warning" if strict and fail_on == "error" else fail_on
     failing = ("unreadable", *_SEVERITIES[: _SEVERITIES.index(mildest) + 1])
     sys.exit(int(any(totals[each] for each in failing)))
-
-
-def _files(paths: tuple[str, ...]) -> Iterator[tuple[str, bool]]:
-    """Yield each file, and whether it was found in a folder with a name that any file may have."""
-    for name in paths:
-        if _is_folder(name):
-            yield from ((str(p), p.suffix.lower() != ".pipeline") for p in candidates(Path(name)))
-        else:
-            yield name, False
-
-
-def _is_folder(name: str) -> bool:
-    return os.path.isdir(name)  # noqa: PTH112 (Path's takes "" for one, and can raise)
 
 
 def _steps(path: Path, runtime: str | None) -> list[Step]:

@@ -1,8 +1,6 @@
 """`elyra-shm usage`."""
 
-import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -15,7 +13,7 @@ from elyra_shm.cli.measure_output import check_plot_file, write_plot
 from elyra_shm.cli.output import print_json, print_table
 from elyra_shm.cli.pipelines import open_source
 from elyra_shm.errors import UserError, printable
-from elyra_shm.formats.search import candidates
+from elyra_shm.formats.search import are_one_file, files_in
 from elyra_shm.host.runtimes import Runtimes
 from elyra_shm.settings import SharedMemory, load_settings
 from elyra_shm.units import format_ram
@@ -62,14 +60,14 @@ def command(
       elyra-shm usage training.pipeline --fit --ram
     """
     check_plot_file(plot_file)
-    is_one_file = len(paths) == 1 and not os.path.isdir(paths[0])  # noqa: PTH112
+    is_one_file = are_one_file(paths)
     if nodes and not is_one_file:
         raise click.UsageError("--node needs one file.")
     settings, runtimes = load_settings(), Runtimes()
     files: list[dict[str, object]] = []
     everything: list[History] = []
     succeeded = True
-    for path in _pipelines(paths):
+    for path in (Path(name) for name, may_be_other in files_in(paths) if not may_be_other):
         if not (is_one_file or as_json):
             click.secho("\n" * bool(files) + printable(str(path)), underline=True)
         usage = Usage([])
@@ -103,14 +101,6 @@ def command(
     if plot_file:
         succeeded &= _plot(plot_file, everything)
     sys.exit(int(not succeeded or bool(fail_on and any(h.state in SHORTAGES for h in everything))))
-
-
-def _pipelines(paths: tuple[str, ...]) -> Iterator[Path]:
-    for name in paths:
-        if os.path.isdir(name):  # noqa: PTH112  (Path's takes "" for one, and can raise)
-            yield from (p for p in candidates(Path(name)) if p.suffix.lower() == ".pipeline")
-        else:
-            yield Path(name)
 
 
 def _print(

@@ -3,13 +3,13 @@
 import base64
 import gzip
 import json
-import math
 import re
 from dataclasses import dataclass
 from typing import Literal
 
+from elyra_shm.formats.compiled import memory_amount
 from elyra_shm.formats.shapes import Json, mapping, records, text
-from elyra_shm.size import CONTAINER_DEFAULT, kubernetes_amount
+from elyra_shm.size import CONTAINER_DEFAULT
 from elyra_shm.step import is_shm_path
 
 State = Literal["ok", "failed", "running", "pending", "cached", "not-started"]
@@ -104,8 +104,8 @@ def _task(given: dict[str, str], state: State, workflow: Json, pod: Json | None)
         namespace=text(workflow, "metadata", "namespace"),
         message=text(pod, "message"),
         started=text(pod, "startedAt"),
-        room=_bytes(mounts[0].get("sizeLimit")) if mounts else CONTAINER_DEFAULT,
-        ram_limit=_bytes(text(container, "resources", "resourceMemoryLimit")),
+        room=memory_amount(mounts[0].get("sizeLimit")) if mounts else CONTAINER_DEFAULT,
+        ram_limit=memory_amount(text(container, "resources", "resourceMemoryLimit")),
     )
 
 
@@ -130,8 +130,3 @@ def _pod_name(workflow: Json, node: Json) -> str:
         return text(node, "id")
     suffix = text(node, "id").rpartition("-")[2]
     return f"{text(workflow, 'metadata', 'name')}-{text(node, 'templateName')}-{suffix}"
-
-
-def _bytes(quantity: object) -> int | None:
-    amount = kubernetes_amount(quantity)
-    return math.ceil(amount) if amount else None

@@ -17,10 +17,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 from elyra_shm.errors import BadContent, UserError, printable
 from elyra_shm.formats.kinds import recognise
-from elyra_shm.formats.pipeline import Change, ElyraPipeline, SavedNode
+from elyra_shm.formats.pipeline import ElyraPipeline, SavedNode
 from elyra_shm.formats.search import find_step
 from elyra_shm.settings import SharedMemory
-from elyra_shm.step import Step
+from elyra_shm.step import NewValues, Step
 
 if TYPE_CHECKING:
     from elyra_shm.formats.compiled import CompiledPipeline
@@ -45,6 +45,13 @@ class PipelineFile:
     path: Path
     data: bytes
     content: ElyraPipeline | CompiledPipeline
+
+    @property
+    def source(self) -> ElyraPipeline:
+        """Its content, for work that only a .pipeline allows."""
+        if not isinstance(self.content, ElyraPipeline):
+            raise UserError(f"{printable(str(self.path))}: it is compiled. Give its .pipeline.")
+        return self.content
 
     def find(self, name: str) -> int:
         """Return the index of the one step that has this id, label or file name."""
@@ -84,7 +91,7 @@ def naming(path: Path) -> Iterator[None]:
 
 def save_nodes(
     path: Path,
-    decide: Callable[[Step], Change | None],
+    decide: Callable[[Step], NewValues | None],
     settings: SharedMemory,
     *,
     dry_run: bool = False,
@@ -93,20 +100,14 @@ def save_nodes(
 
     A node that would have an error is left as it is, and the others are saved. `decide` gets the
     steps as the file has them now, and again if someone saves it meanwhile. Raises UserError if
-    the file cannot be read or written. A dry run checks all this and writes nothing.
+    the file cannot be read or written. A dry run writes nothing.
     """
 
     def change(file: PipelineFile) -> tuple[str, list[SavedNode]]:
         with naming(path):
-            if not isinstance(file.content, ElyraPipeline):
-                raise BadContent("it is compiled. Give its .pipeline.")
-            return file.content.with_good_changes(decide, settings)
+            return file.source.with_good_changes(decide, settings)
 
-    if not dry_run:
-        return edit(path, change)
-    _, saved = change(open_pipeline(path))
-    _require_writable(path)
-    return saved
+    return change(open_pipeline(path))[1] if dry_run else edit(path, change)
 
 
 def edit(path: Path, change: Callable[[PipelineFile], tuple[str, T]]) -> T:
@@ -116,7 +117,7 @@ def edit(path: Path, change: Callable[[PipelineFile], tuple[str, T]]) -> T:
         text, result = change(file)
         if (data := file.encode(text)) == file.data:
             return result
-        _require_writable(path)
+        require_writable(path)
         with _locked(path), suppress(FileNotFoundError):
             if path.read_bytes() == file.data:
                 _write(path, data)
@@ -136,7 +137,7 @@ def write_atomically(path: Path, data: bytes, *, copy_of: Path | None = None) ->
                 stream.write(data)
             return
         if path.exists():
-            _require_writable(path)
+            require_writable(path)
     _write(path, data, copy_of)
 
 
@@ -219,7 +220,7 @@ def _fill(path: Path, data: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def _require_writable(path: Path) -> None:
+def require_writable(path: Path) -> None:
     if not path.is_file():
         raise _cannot_write(path, "it is not a regular file")
     if not os.access(path, os.W_OK):

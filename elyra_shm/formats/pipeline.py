@@ -19,28 +19,12 @@ from elyra_shm.formats.nodes import (
 from elyra_shm.formats.shapes import Json, scaled
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import InvalidSize, Size, format_exact_unit
-from elyra_shm.step import Step
-from elyra_shm.units import GB
+from elyra_shm.step import NewValues, Step
 
 _FORMATS = range(3, 9)
 _NODE_PARAMETERS_SINCE = 4
 _DEFAULTS_SINCE = 7
 _MIGRATE = "Open it in Elyra's editor, accept the migration, save, and try again."
-
-
-@dataclass(frozen=True)
-class Change:
-    """What to store in a node. None leaves that value as it is."""
-
-    #: As typed.
-    size: str | None = None
-    #: In bytes. Elyra takes only whole GB, so these are rounded up.
-    ram_request: int | None = None
-    ram_limit: int | None = None
-
-    @property
-    def has_ram(self) -> bool:
-        return self.ram_request is not None or self.ram_limit is not None
 
 
 @dataclass(frozen=True)
@@ -73,9 +57,9 @@ class ElyraPipeline:
         """Return the new text and the resized steps, for sizes by step index or a default."""
         if not isinstance(sizes, str):
             for index, size in sizes.items():
-                if problem := self._why_not(index, Change(size)):
+                if problem := self._why_not(index, NewValues(size)):
                     raise BadContent(f"we cannot size {quote(self.steps[index].name)}. {problem}")
-            text, steps = self._with_changes({i: Change(size) for i, size in sizes.items()})
+            text, steps = self._with_changes({i: NewValues(size) for i, size in sizes.items()})
             return text, [steps[index] for index in sizes]
         self._require_format(_DEFAULTS_SINCE)
         home = ("pipelines", primary_index(self.document), "app_data", "properties")
@@ -84,7 +68,7 @@ class ElyraPipeline:
         return text, [step for step in steps if not step.own]
 
     def with_good_changes(
-        self, decide: Callable[[Step], Change | None], settings: SharedMemory
+        self, decide: Callable[[Step], NewValues | None], settings: SharedMemory
     ) -> tuple[str, list[SavedNode]]:
         """Return the text with each change that gives its node no error, and what became of all."""
         changes = {i: change for i, step in enumerate(self.steps) if (change := decide(step))}
@@ -96,7 +80,7 @@ class ElyraPipeline:
         text, after = self._with_changes({i: c for i, c in changes.items() if not problems[i]})
         return text, [SavedNode(self.steps[i], after[i], problems[i] or None) for i in changes]
 
-    def _with_changes(self, changes: dict[int, Change]) -> tuple[str, list[Step]]:
+    def _with_changes(self, changes: dict[int, NewValues]) -> tuple[str, list[Step]]:
         """Return the new text and all of its steps, for changes by step index."""
         self._require_format(_NODE_PARAMETERS_SINCE)
         values: list[tuple[json_text.Keys, object]] = []
@@ -105,15 +89,15 @@ class ElyraPipeline:
             home = (*node.path, "app_data", "component_parameters")
             if change.size is not None:
                 values.append(_value(home, node.parameters, change.size))
-            for key, amount in (("memory", change.ram_request), ("memory_limit", change.ram_limit)):
+            for key, amount in (("memory", change.memory), ("memory_limit", change.memory_limit)):
                 if amount is not None:
-                    values.append(((*home, key), -(-amount // GB)))
+                    values.append(((*home, key), amount))
         return self._with_values(values)
 
-    def _why_not(self, index: int, change: Change) -> str | None:
+    def _why_not(self, index: int, change: NewValues) -> str | None:
         """Say why a node has no place for a change, if it has none."""
         node = self._nodes[index]
-        if change.has_ram and not node.is_generic:
+        if (change.memory or change.memory_limit) and not node.is_generic:
             return "It is a custom component, which has no RAM fields."
         if change.size is not None and is_component_input(node.parameters.get(KEY)):
             return f"Its component has an input named {KEY}, which a size would overwrite."
@@ -142,10 +126,11 @@ def _value(path: json_text.Keys, parameters: Json, typed: str) -> tuple[json_tex
     return ((*path, KEY, "size"), typed) if fits else ((*path, KEY), {"size": typed})
 
 
-def _errors(step: Step, change: Change, settings: SharedMemory) -> Iterator[str]:
+def _errors(step: Step, change: NewValues, settings: SharedMemory) -> Iterator[str]:
     yield from (str(each) for each in check_new_size(step, settings) if each.severity == "error")
-    if change.has_ram and step.ram_limit and (step.ram_request or 0) > step.ram_limit:
+    request, limit = step.ram_request or 0, step.ram_limit
+    if (change.memory or change.memory_limit) and limit and request > limit:
         yield (
-            f"Elyra refuses a RAM request of {format_exact_unit(step.ram_request or 0)} with a "
-            f"RAM limit of {format_exact_unit(step.ram_limit)}. Raise the limit too."
+            f"Elyra refuses a RAM request of {format_exact_unit(request)} with a "
+            f"RAM limit of {format_exact_unit(limit)}. Raise the limit too."
         )

@@ -16,7 +16,20 @@ _NOT_THE_USERS = ("node_modules", "site-packages", "lost+found")
 _MOST_LISTED = 30
 
 
-def candidates(folder: Path) -> Iterator[Path]:
+def files_in(names: Sequence[str]) -> Iterator[tuple[str, bool]]:
+    """Yield each file, and whether it was found in a folder with a name that any file may have."""
+    for name in names:
+        if os.path.isdir(name):  # noqa: PTH112 (Path's takes "" for one, and can raise)
+            yield from ((str(p), p.suffix.lower() != ".pipeline") for p in _candidates(Path(name)))
+        else:
+            yield name, False
+
+
+def are_one_file(names: Sequence[str]) -> bool:
+    return len(names) == 1 and not os.path.isdir(names[0])  # noqa: PTH112
+
+
+def _candidates(folder: Path) -> Iterator[Path]:
     """Yield, in order of name, each .pipeline and each file that may be a compiled pipeline.
 
     What cannot be read is yielded too, folders included, so that opening it says why.

@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 
 from elyra_shm.advice.evidence import Evidence
 from elyra_shm.advice.plot import sparkline
-from elyra_shm.advice.rule import Advice, NewValues, advise, idle_ram, new_values, room_of
+from elyra_shm.advice.rule import Advice, advise, idle_ram, new_values, room_of
 from elyra_shm.advice.store import store
 from elyra_shm.advice.words import advice_lines
 from elyra_shm.formats.nodes import steps_of
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import Size
+from elyra_shm.step import NewValues
 from elyra_shm.units import GB, GIB, MIB
 from tests.support.pipelines import node, pipeline, save, volume
 

@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 
 from elyra_shm.formats.files import edit, save_nodes, write_atomically
-from elyra_shm.formats.pipeline import Change
 from elyra_shm.settings import load_settings
+from elyra_shm.step import NewValues
 from tests.support import cli
 from tests.support.compiled import KFP
 from tests.support.parts import missing, program
@@ -101,7 +101,7 @@ def test_an_edit_between_our_read_and_our_write_stays(tmp_path):
 
     def decide(step):
         save(path, pipeline(node("a"), node("added", "3G")))
-        return Change("1G") if step.name == "a" else None
+        return NewValues("1G") if step.name == "a" else None
 
     save_nodes(path, decide, load_settings())
     assert cli.quantities(path) == {"a": "1G", "added": "3G"}
