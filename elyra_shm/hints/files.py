@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import time
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ MAX_CODE = 100_000  # Python's parser lets no other thread run until it is done
 MAX_NOTEBOOK = 64 * 2**20
 
 _one_at_a_time = threading.Lock()  # or the pauses of several parses would add up
+_REST = 0.05  # seconds after the longest parse, in which the server answers those who waited
 _TIMER = re.compile(r"^([ \t]*)%%?(?:time|timeit|prun)\b[ \t]*", re.MULTILINE)
 _MAGIC = re.compile(
     r"(?m)^([ \t]*)(?:\w+ *= *)?((?:![^=]|%%?[a-z]|pip |cd |ls\b|[\w.]*\?)(?:.*\\\n)*.*)"
@@ -69,6 +71,7 @@ def read_code(cells: dict[int, str], command: tuple[str, ...] = ()) -> Source | 
             elif not _OTHER_CELL.match(code):
                 with _one_at_a_time:
                     _add_ipython(source, code, number)
+                    time.sleep(_REST * len(code) / MAX_CODE)
         source.finish()
     except (RecursionError, MemoryError, ValueError):  # the last, for a number of 4,300 digits
         return "is too complex to read"
