@@ -101,13 +101,16 @@ function RunInBrief({ usage, isAwaited }: { usage: StepUsage; isAwaited: boolean
   if (isAwaited) {
     return <span>{runs.length ? 'Newer run under way' : 'Run under way'}</span>;
   }
+  const isGuess = state === 'out-of-shm' && usage.certain === false;
   return (
     <>
       {runs[0]?.curve.some(Boolean) && stateOf(runs[0]) === state && (
         <Curve points={runs[0].curve} outcome={state ?? ''} />
       )}
       {state && (
-        <span title={note ?? ''}>{state === 'ok' && brief ? brief : <b>{STATES[state]}</b>}</span>
+        <span title={note ?? ''}>
+          {state === 'ok' && brief ? brief : <b>{isGuess ? 'Probably ran out' : STATES[state]}</b>}
+        </span>
       )}
     </>
   );

@@ -114,6 +114,17 @@ def test_a_job_that_no_hint_sees_fails_once(editor, lab, api, tmp_path):
     expect(editor.notification).to_have_count(0)
 
 
+def test_a_guess_is_called_one(editor, api):
+    editor.open(pipeline(node("train")))
+    editor.submit("run")
+    editor.accept_success()
+    api.runs[0].set("train", "Failed", "Error (exit code 135)", log="Bus error (core dumped)\n")
+    api.runs[0].finish()
+    expect(editor.notification).to_contain_text("train probably ran out")
+    editor.open_overview()
+    expect(editor.row("train").locator("[data-column=run]")).to_have_text("Probably ran out")
+
+
 def test_a_run_is_followed_while_it_lasts_and_the_tab_shows(editor, api, s3):
     stem, asked = uuid.uuid4().hex[:8], []
     editor.page.route("**/elyra-shm/usage*", lambda route: asked.append(1) or route.continue_())
