@@ -20,7 +20,7 @@ from benchmarks.loaders import write_loaders
 from benchmarks.timing import verdict
 from elyra_shm.measure.jobs import file_job
 from elyra_shm.measure.run import LocalRun, run_job
-from elyra_shm.measure.verdict import evidence_of, shows_shortage
+from elyra_shm.measure.verdict import evidence_of
 from elyra_shm.units import GIB, MIB
 from tests.support.jobs import memory_limit, on_a_workbench, oom_kills, report
 
@@ -50,6 +50,10 @@ class Journal:
             with self._path.open("a") as file:
                 file.write(json.dumps([key, self._known[key]]) + "\n")
         return self._known[key]
+
+
+def shows_shortage(run: LocalRun) -> bool:
+    return run.output.shortage or run.output.fell_back or run.status.refused
 
 
 def run_limited(path: Path, step: str, cap: int, ram: int) -> str:

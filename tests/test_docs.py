@@ -107,3 +107,8 @@ def test_links(name):
             for h in re.findall(r"^#+ (.*)", text, re.M)
         ]
         assert not anchor or anchor in headings
+
+
+def test_every_benchmark_still_loads():
+    names = [f"benchmarks.{path.stem}" for path in (ROOT / "benchmarks").glob("*.py")]
+    subprocess.run([sys.executable, "-c", f"import {', '.join(names)}"], cwd=ROOT, check=True)
