@@ -19,11 +19,12 @@ def pytest_ignore_collect(collection_path):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Split `make test` in four. Those that share /dev/shm take turns."""
-    groups = {"browser": "ui", "measure": "shm", "pod": "shm", "host": "elyra", "doctor": "elyra"}
+    """Split `make test` between workers. Those that share /dev/shm take turns."""
+    groups = {"browser": "ui", "measure": "shm", "pod": "shm", "host": "elyra"}
     for item in items:
         folder = item.path.relative_to(config.rootpath).parts[1]
-        item.add_marker(pytest.mark.xdist_group(groups.get(folder, "rest")))
+        if folder != "doctor":  # slow and independent, so any worker that is free takes them
+            item.add_marker(pytest.mark.xdist_group(groups.get(folder, "rest")))
 
 
 @pytest.fixture(autouse=True)

@@ -18,8 +18,10 @@ def open_dialog(editor, name="single.py"):
     editor.page.get_by_text("Run as Pipeline").locator("visible=true").click()
     if "unsaved changes" in editor.dialog.inner_text():  # a kernel's start changes a notebook
         editor.accept_dialog()
-    editor.dialog.locator("#runtime_config").select_option("kfp")
+    runtime = editor.dialog.locator("#runtime_config")
+    runtime.wait_for()
     expect(editor.dialog.locator(":focus")).to_have_count(1)  # the dialog takes it a moment later
+    runtime.select_option("kfp")
     return editor.dialog.get_by_label("Shared memory")
 
 

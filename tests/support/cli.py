@@ -6,9 +6,11 @@ import sys
 from click.testing import CliRunner
 
 from elyra_shm.cli.main import main
+from tests.support.workbench import QUICK_START
 
 #: For a real process.
-COMMAND = [sys.executable, "-c", "from elyra_shm.cli.main import main; main(prog_name='elyra-shm')"]
+_START = "from elyra_shm.cli.main import main; main(prog_name='elyra-shm')"
+COMMAND = [sys.executable, "-c", QUICK_START + _START]
 
 
 def run(*args):

@@ -18,6 +18,10 @@ from examples.sandbox import add_kfp_runtime, add_metadata, private_jupyter
 HOST_PYTHON = Path(os.environ.get("TEST_HOST_PYTHON", sys.executable))
 TOKEN = "test-token"
 
+# jsonschema spends two fifths of Elyra's start on an optional grammar for IRIs, which none of
+# Elyra's or Jupyter's schemas has. The benchmarks and the docs' examples start in the usual way.
+QUICK_START = "import sys; sys.modules['rfc3987_syntax'] = None; "
+
 # Preludes, run before Elyra starts. Elyra finds processors through `entrypoints` alone.
 _ARRANGE = """
 import entrypoints
@@ -80,7 +84,8 @@ class Workbench:
 
     def cli(self, verb, document, *args, prelude="", env=None):
         (self.root / "test.pipeline").write_text(json.dumps(document))
-        return self.run(self.command(verb, "test.pipeline", *args, prelude=prelude), env)
+        command = self.command(verb, "test.pipeline", *args, prelude=f"{QUICK_START}\n{prelude}")
+        return self.run(command, env)
 
     def cli_export(self, document, *, runtime="kfp", suffix="yaml", **options):
         """The finished process, and the exported text or None."""
