@@ -1,0 +1,1 @@
+"""The bucket and the KFP backend, each of which gives facts about attempts."""
