@@ -53,6 +53,13 @@ def errors_of(step: Step, findings: list[Finding]) -> list[str]:
     return [f"Node {quote(step.name)}: {each}" for each in findings if each.severity == "error"]
 
 
+def is_offered_auto(step: Step, settings: SharedMemory) -> bool:
+    """Whether the step has the hint `likely-needs-shm`, and a size would not get it refused."""
+    if step.destination.problem:
+        return False
+    return any(finding.code == "likely-needs-shm" for finding in check(step, settings))
+
+
 def uses_of(step: Step) -> str:
     """Name what the step uses that needs shared memory, or return nothing."""
     uses = [f"{step.gpus} GPUs"] * (step.gpus > 1) + list(step.scan().uses)

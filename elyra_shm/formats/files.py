@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import json
 import os
 import shutil
 import signal
@@ -15,12 +14,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from elyra_shm.decoding import encode_like
 from elyra_shm.errors import BadContent, UserError, printable
 from elyra_shm.formats.kinds import recognise
 from elyra_shm.formats.pipeline import ElyraPipeline, SavedNode
-from elyra_shm.formats.search import find_step
 from elyra_shm.settings import SharedMemory
 from elyra_shm.step import NewValues, Step
+from elyra_shm.step_names import find_step
 
 if TYPE_CHECKING:
     from elyra_shm.formats.compiled import CompiledPipeline
@@ -60,10 +60,7 @@ class PipelineFile:
 
     def encode(self, text: str) -> bytes:
         """Encode other text as this file is encoded."""
-        encoding = json.detect_encoding(self.data)
-        if self.data.startswith((b"\xfe\xff", b"\0\0\xfe\xff")):  # Python's BOM is little-endian
-            return f"\ufeff{text}".encode(f"{encoding}-be")
-        return text.encode(encoding)
+        return encode_like(text, self.data)
 
 
 def open_pipeline(path: Path) -> PipelineFile:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from elyra_shm.decoding import decode
 from elyra_shm.errors import BadContent, NotAPipeline, Unsupported, printable, quote
 from elyra_shm.formats import json_text
 from elyra_shm.formats.nodes import has_pipelines
@@ -32,7 +32,7 @@ def recognise(data: bytes, path: Path) -> ElyraPipeline | CompiledPipeline:
     if data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
         raise BadContent("it is an archive. Unpack it, and give the file inside.")
     try:
-        source = data.decode(json.detect_encoding(data))
+        source = decode(data)
     except UnicodeDecodeError as error:
         raise BadContent(
             f"it is not {error.encoding.upper()} text at byte {error.start}. "

@@ -1,19 +1,16 @@
-"""Finding the pipelines in a folder, and a step by its name."""
+"""Finding the pipelines in a folder."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from elyra_shm.errors import BadContent, printable, quote
+from elyra_shm.decoding import decode
 from elyra_shm.formats.kinds import COMPILED_MARK
-from elyra_shm.step import Step
 
 _COMPILED_SUFFIXES = (".yaml", ".yml", ".json")
 _SEARCHED_BYTES = 2**20
 # A workbench's home is the top of a volume, where only root may read lost+found.
 _NOT_THE_USERS = ("node_modules", "site-packages", "lost+found")
-_MOST_LISTED = 30
 
 
 def files_in(names: Sequence[str]) -> Iterator[tuple[str, bool]]:
@@ -62,32 +59,4 @@ def _is_candidate(path: Path) -> bool:
             start = file.read(_SEARCHED_BYTES)
     except OSError:
         return True
-    return bool(COMPILED_MARK.search(start.decode(json.detect_encoding(start), "replace")))
-
-
-def find_step(steps: Sequence[Step], name: str) -> int:
-    """Return the index of the one step that has this id, label or file name."""
-    names = [_names(step) for step in steps]
-    for rank, wanted in enumerate([name, name, name, name.strip().casefold()]):
-        found = [index for index, each in enumerate(names) if wanted and wanted in each[rank]]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise BadContent(
-                f"{quote(name)} names {len(found)} nodes. "
-                f"Give one as id=ID: {_listed([steps[index] for index in found])}"
-            )
-    raise BadContent(f"no node is named {quote(name)}. It has: {_listed(steps)}")
-
-
-def _names(step: Step) -> list[set[str]]:
-    """Return a step's names in four ranks, the most exact first."""
-    file = PurePosixPath(step.filename)
-    labels, files = {step.id, step.name}, {step.filename, file.name}
-    return [{f"id={step.id}"}, labels, files, {n.casefold() for n in (*labels, *files, file.stem)}]
-
-
-def _listed(steps: Sequence[Step]) -> str:
-    names = [f"{quote(step.name)} (id={printable(step.id)})" for step in steps[:_MOST_LISTED]]
-    more = f", and {len(steps) - _MOST_LISTED} more" if len(steps) > _MOST_LISTED else ""
-    return ", ".join(names) + more or "no nodes"
+    return bool(COMPILED_MARK.search(decode(start, "replace")))

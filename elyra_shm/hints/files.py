@@ -7,6 +7,7 @@ import time
 from functools import lru_cache
 from pathlib import Path
 
+from elyra_shm.decoding import decode
 from elyra_shm.formats.shapes import Json, dig, records, text, texts
 from elyra_shm.hints.reader import Source
 from elyra_shm.hints.shell import command_calls, script_calls
@@ -43,7 +44,7 @@ def _read(path: Path, _version: object) -> Source | str:
         return {key: item[key] for key in ("cells", "cell_type", "source") if key in item}
 
     # The names that we look for are ASCII, so a wrong guess at the rest does no harm.
-    content = (data := path.read_bytes()).decode(json.detect_encoding(data), "replace")
+    content = decode(path.read_bytes(), "replace")
     if path.suffix.lower() != ".ipynb":
         return read_code({0: "%%sh " + content if path.suffix == ".sh" else content})
     try:
