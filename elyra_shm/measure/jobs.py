@@ -18,6 +18,8 @@ RUNNABLE = (".py", ".ipynb", ".r")
 
 @dataclass(frozen=True)
 class Job:
+    """A command to run, where, and with which variables beside our own."""
+
     name: str
     command: tuple[str, ...]
     folder: Path | None = None
@@ -31,7 +33,8 @@ def file_job(path: Path, arguments: Sequence[str] = ()) -> Job:
     shown = printable(str(path))
     if not os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises on some names)
         raise UserError(f"{shown}: there is no such file.")
-    suffix, file = path.suffix.lower(), str(path.absolute())
+    suffix = path.suffix.lower()
+    file = str(path.absolute())
     if suffix == ".py":
         return Job(path.name, (sys.executable, file, *arguments))
     if suffix == ".r":
@@ -71,9 +74,8 @@ def running_order(document: Json) -> list[int]:
     parents = parents_of(document)
     sorter = graphlib.TopologicalSorter[int](dict.fromkeys(index_of.values(), ()))
     for node_id, index in index_of.items():
-        sorter.add(
-            index, *(index_of[each] for each in parents.get(node_id, ()) if each in index_of)
-        )
+        before = [index_of[parent] for parent in parents.get(node_id, ()) if parent in index_of]
+        sorter.add(index, *before)
     try:
         return list(sorter.static_order())
     except graphlib.CycleError:

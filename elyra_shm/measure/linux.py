@@ -4,24 +4,23 @@ import ctypes
 import os
 from pathlib import Path
 
-_CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
-_MS_NOSUID_NODEV, _MS_REC_SLAVE = 0x6, 0x84000
+_CLONE_NEWNS = 0x20000
+_CLONE_NEWUSER = 0x10000000
+_MS_NOSUID = 0x2
+_MS_NODEV = 0x4
+_MS_REC = 0x4000
+_MS_SLAVE = 0x80000
 _PR_SET_CHILD_SUBREAPER = 36
 
 
 def mount_private_shm(size: int) -> None:
     """Give this process and its children a /dev/shm of their own, which goes when they do."""
-    # Not through `unshare -r`, under which the job would take itself for root.
-    user, group = os.geteuid(), os.getegid()
     try:
         call("unshare", _CLONE_NEWNS)
     except PermissionError:
-        call("unshare", _CLONE_NEWNS | _CLONE_NEWUSER)
-        Path("/proc/self/setgroups").write_text("deny")
-        Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
-        Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
-    call("mount", None, b"/", None, _MS_REC_SLAVE, None)  # or the machine would get ours too
-    call("mount", b"shm", b"/dev/shm", b"tmpfs", _MS_NOSUID_NODEV, b"size=%d" % size)
+        _unshare_without_root()
+    call("mount", None, b"/", None, _MS_REC | _MS_SLAVE, None)  # or the machine would get ours too
+    call("mount", b"shm", b"/dev/shm", b"tmpfs", _MS_NOSUID | _MS_NODEV, b"size=%d" % size)
 
 
 def adopt_orphans() -> None:
@@ -31,6 +30,21 @@ def adopt_orphans() -> None:
 
 def call(function: str, *arguments: bytes | int | None) -> None:
     """Call a function of the C library, and raise OSError if it fails."""
+    library = ctypes.CDLL(None, use_errno=True)
     typed = [ctypes.c_ulong(each) if isinstance(each, int) else each for each in arguments]
-    if getattr(ctypes.CDLL(None, use_errno=True), function)(*typed):
-        raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
+    if getattr(library, function)(*typed) != 0:
+        number = ctypes.get_errno()
+        raise OSError(number, f"{function}: {os.strerror(number)}")
+
+
+def _unshare_without_root() -> None:
+    """Enter a mount namespace by way of a user namespace, in which the user stays who they are.
+
+    Under `unshare -r` the job would take itself for root.
+    """
+    user = os.geteuid()
+    group = os.getegid()
+    call("unshare", _CLONE_NEWNS | _CLONE_NEWUSER)
+    Path("/proc/self/setgroups").write_text("deny")
+    Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
+    Path("/proc/self/gid_map").write_text(f"{group} {group} 1")

@@ -36,11 +36,12 @@ zmqshell.system, interactiveshell.getoutput = system, getoutput
 """
 
 
-class _Echoing(NotebookClient):
+class _EchoingClient(NotebookClient):
+    """Prints the cells' output, as a loader's error may be in it, and keeps none in memory."""
+
     def output(
         self, outs: object, msg: dict[str, Any], display_id: object, cell_index: int
     ) -> None:
-        # Not kept, so that memory stays bounded; printed, as a loader's error may be in it.
         content = msg["content"]
         if msg["msg_type"] == "stream":
             print(content["text"], end="", flush=True)
@@ -50,6 +51,7 @@ class _Echoing(NotebookClient):
 
 
 def main(path: Path) -> str | None:
+    """Run a notebook, and return why it failed, or None if it passed."""
     try:
         notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)  # type: ignore[no-untyped-call]
     except Exception as error:  # nbformat has a class for each way to be malformed
@@ -57,15 +59,15 @@ def main(path: Path) -> str | None:
     kernel = notebook.metadata.get("kernelspec", {}).get("name", "python3")
     if kernel not in find_kernel_specs():
         return f"The kernel {kernel} is not installed. Pick one in JupyterLab, and save."
-    client = _Echoing(notebook, kernel_name=kernel)
+    client = _EchoingClient(notebook, kernel_name=kernel)
 
-    def prepare(**_: object) -> None:
+    def watch_commands(**_: object) -> None:
         # Only IPython runs it. To another kernel it is an error that nobody sees.
         assert client.kc
         code = f"exec({_REPORT_FAILED_COMMANDS!r}, {{}})"
         client.kc.execute(code, silent=True, store_history=False, stop_on_error=False)
 
-    client.on_notebook_start = prepare
+    client.on_notebook_start = watch_commands
     try:
         client.execute()
     except (CellExecutionError, DeadKernelError) as error:

@@ -26,6 +26,7 @@ def private_shm_problem() -> str | None:
 
 
 def require_caps(option: str) -> None:
+    """Raise UserError if this machine cannot cap a job's /dev/shm, which the option needs."""
     if problem := private_shm_problem():
         raise UserError(
             f"{option} cannot run here: a cap needs a private /dev/shm, and this machine forbids "
@@ -35,18 +36,23 @@ def require_caps(option: str) -> None:
 
 def free_room() -> int:
     """Return how many bytes of /dev/shm a job could fill here."""
-    shared = private_shm_problem()
-    free = max(FreeMemory().bytes, 0)
-    return min(free, shutil.disk_usage(SHM_PATH).free) if shared else free
+    is_shared = private_shm_problem() is not None
+    free_memory = max(FreeMemory().bytes, 0)
+    if is_shared:
+        return min(free_memory, shutil.disk_usage(SHM_PATH).free)
+    return free_memory
 
 
 def room_warning(step: Step | None = None, settings: SharedMemory | None = None) -> str | None:
     """Return a warning if the room here is small, or less than the step is set to have."""
     room = free_room()
     size = room_of(step, settings) if step and settings else 0
-    if room >= _SMALL and not room < size < math.inf:
+    if room < _SMALL:
+        what = "most data loaders"
+    elif room < size < math.inf:
+        what = f"the node's {format_bytes(size)}"
+    else:
         return None
-    what = "most data loaders" if room < _SMALL else f"the node's {format_bytes(int(size))}"
     return (
         f"A job can use only {format_bytes(room)} of /dev/shm here, which is too small to "
         f"measure {what} in. {ON_THE_CLUSTER}"
