@@ -1,10 +1,7 @@
 """Small jobs whose need of shared memory is known, and ways to run `measure` on them."""
 
 import contextlib
-import ctypes
 import json
-import platform
-import struct
 import subprocess
 import sys
 import time
@@ -13,7 +10,6 @@ from pathlib import Path
 
 import nbformat
 
-from elyra_shm.measure import linux
 from elyra_shm.pod.ram import Cgroup
 from tests.support import cli
 from tests.support.cli import COMMAND
@@ -102,34 +98,15 @@ def running(marker):
     """The ids of the processes that have this in their command line."""
     found = []
     for path in Path("/proc").glob("[0-9]*/cmdline"):
-        try:
-            found += [int(path.parent.name)] * (marker.encode() in path.read_bytes())
-        except OSError:
-            continue
+        with contextlib.suppress(OSError):
+            if marker.encode() in path.read_bytes():
+                found.append(int(path.parent.name))
     return found
 
 
-def like_a_workbench(mebibytes=64):
-    """As preexec_fn: a /dev/shm of this size, and unshare denied by seccomp, as in a pod."""
-    linux.mount_private_shm(mebibytes * MIB)
-    unshare = {"x86_64": 272, "aarch64": 97}[platform.machine()]
-    load_number, if_equal, answer, eperm, allow = 0x20, 0x15, 0x06, 0x50001, 0x7FFF0000
-    rules = [(load_number, 0, 0, 0), (if_equal, 0, 1, unshare)]
-    rules += [(answer, 0, 0, eperm), (answer, 0, 0, allow)]
-    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
-    linux.call("prctl", 38, 1, 0, 0, 0)  # PR_SET_NO_NEW_PRIVS
-    program = struct.pack("HP", len(rules), ctypes.addressof(code))
-    linux.call("prctl", 22, 2, program, 0, 0)  # PR_SET_SECCOMP, with a filter
-
-
 def on_a_workbench(mebibytes=64):
-    """The same, as a prefix to a command."""
-    code = (
-        f"import os, sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r});"
-        f"from tests.support.jobs import like_a_workbench; like_a_workbench({mebibytes});"
-        "os.execvp(sys.argv[1], sys.argv[1:])"
-    )
-    return [sys.executable, "-c", code]
+    """A prefix that runs a command with a /dev/shm of this size, and no namespaces."""
+    return [sys.executable, "-I", str(Path(__file__).with_name("no_namespaces.py")), str(mebibytes)]
 
 
 @contextlib.contextmanager
