@@ -1,18 +1,21 @@
 """One export or submit in progress: its mounts, and the check that its output holds them."""
 
-import json
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from elyra_shm.cluster.folders import Folders
 from elyra_shm.errors import UserError, quote
 from elyra_shm.findings import check, errors_of
 from elyra_shm.formats.files import overwrite
 from elyra_shm.formats.nodes import KEY, Node, is_component_input, step_of
+from elyra_shm.host.origin import as_stored, digests_of_pipeline, mark_of_pipeline
 from elyra_shm.host.versions import current_host
+from elyra_shm.runs.receipt import Digest
 from elyra_shm.settings import InvalidSetting, SharedMemory, load_settings
 from elyra_shm.step import Mount, resolve
 
@@ -50,6 +53,21 @@ class Export:
             raise RuntimeError("\n".join(errors))
         mounts = {key: resolve(step, self.settings).mount for key, step in self.steps.items()}
         self.mounts = {key: mount for key, mount in mounts.items() if mount}
+
+    @cached_property
+    def mark(self) -> str:
+        return mark_of_pipeline(self.pipeline)
+
+    @cached_property
+    def digests(self) -> dict[str, Digest]:
+        """The digest of each operation, by its id."""
+        return digests_of_pipeline(self.pipeline)
+
+    @property
+    def folders(self) -> Folders:
+        """Where the pipeline's reports and receipts go."""
+        prefix = self.pipeline.pipeline_properties.get("cos_object_prefix") or ""
+        return Folders(prefix, self.pipeline.source or self.pipeline.name)
 
     @property
     def mounts_by_name(self) -> dict[str, Mount]:
@@ -124,11 +142,6 @@ def drop_stored_sizes(pipeline: Any) -> None:
     for operation in pipeline.operations.values():
         if not is_component_input(operation.component_props.get(KEY)):
             operation.component_props.pop(KEY, None)
-
-
-def as_stored(value: object) -> Any:
-    """Return plain JSON for a value in which Elyra has turned properties into objects."""
-    return json.loads(json.dumps(value, default=lambda each: getattr(each, "__dict__", None)))
 
 
 def _node(operation: Any) -> Node:

@@ -6,13 +6,14 @@ from collections.abc import Awaitable, Callable
 from functools import cache, partial
 from typing import Any
 
-from elyra_shm.host import airflow, export, kfp, speed, validation, watching
+from elyra_shm.host import airflow, export, kfp, origin, speed, validation, watching
 from elyra_shm.host.forms import with_field
 from elyra_shm.host.patching import Patch
 from elyra_shm.host.versions import current_host, installation_problem
 
 _log = logging.getLogger("elyra_shm")
 _UNWATCHED = "Steps will get their shared memory, but will not report its use"
+_UNMARKED = "Steps will get their shared memory, but a run may not be told from a copy's"
 
 
 def kfp_processor(**options: object) -> None:
@@ -76,6 +77,7 @@ def _keep_as_stored(stock: object, /, value: object = None) -> object:
 _validate = partial(validation.validate, runtime_problem)
 _optional = partial(Patch, optional=True)
 _for_watcher = partial(Patch, optional=True, warning=_UNWATCHED)
+_for_receipts = partial(Patch, optional=True, warning=_UNMARKED)
 _KFP, _AIRFLOW = "KfpPipelineProcessor.", "AirflowPipelineProcessor."
 
 #: docs/contributing.md says why each is needed.
@@ -90,6 +92,8 @@ PATCHES = {
         Patch("properties", "CustomSharedMemorySize.applies_to_custom", False),
         Patch("component_catalog", "ComponentCache.to_canvas_properties", with_field),
         Patch("pipeline_definition", "PipelineDefinition.get_pipeline_properties", with_field),
+        _for_receipts("pipeline_definition", "PipelineDefinition.__init__", origin.note_path),
+        _for_receipts("parser", "PipelineParser.parse", origin.parse),
         _optional(".util.archive", "create_project_temp_dir", export.archive_folder),
         _for_watcher(
             "processor", "RuntimePipelineProcessor._generate_dependency_archive", watching.archive

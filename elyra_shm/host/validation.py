@@ -9,7 +9,7 @@ from elyra_shm.findings import check
 from elyra_shm.formats.nodes import KEY, has_pipelines, nodes_of, primary_app_data, steps_of
 from elyra_shm.formats.shapes import Json, text
 from elyra_shm.hints.scan import with_code_uses
-from elyra_shm.host.export import as_stored
+from elyra_shm.host.origin import as_stored
 from elyra_shm.settings import InvalidSetting, load_settings
 from elyra_shm.step import Step
 

@@ -9,7 +9,8 @@ from typing import Any
 from elyra_shm.advice.identity import digest_of, parameter_values
 from elyra_shm.advice.words import shortage_cure
 from elyra_shm.errors import quote
-from elyra_shm.host.export import Export, as_stored, current_export, exporting
+from elyra_shm.host.export import Export, current_export, exporting
+from elyra_shm.host.origin import as_stored
 from elyra_shm.host.versions import current_host
 from elyra_shm.usage.delivery import (
     add_watcher,

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 from elyra_shm.runs.attempt import Given
 
+#: The part of a digest that stands for the nodes before it.
+STEPS_BEFORE = "the steps before it"
+
 
 @dataclass(frozen=True)
 class Digest:
