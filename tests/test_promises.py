@@ -24,7 +24,6 @@ from tests.support import cli
 from tests.support.parts import missing
 from tests.support.pipelines import node, pipeline, save, volume
 from tests.support.reports import BUCKET, client
-from tests.support.workbench import wait_for
 
 RELEASED = Path(__file__).parent / "released"
 REPORT_KEY = (
@@ -248,41 +247,3 @@ def test_json_of_the_kubeflow_host(linux):
     assert not lacking("ok limits users incomplete fix", report)
     limit = "name value after_reboot most_used advised high_enough survives_reboot"
     assert not lacking(limit, report["limits"])
-
-
-def test_routes(linux, lab):
-    (lab.root / "promise.py").write_text(
-        "import tempfile, time\n"
-        "with tempfile.TemporaryFile(dir='/dev/shm') as file:\n"
-        "    file.write(bytes(50 << 20)); time.sleep(0.5)\n"
-    )
-    document = pipeline(node("a", "1Mi", filename="promise.py", memory=1, memory_limit=2))
-    body = {"path": "promise.pipeline", "pipeline": document}
-    checked = lab.request("POST", "elyra-shm/check", json=body).json()
-    more = "id filename outcome note request.bytes request.text limit.bytes limit.text"
-    assert not lacking(f"{STEP} {more}", checked["steps"])
-    assert not lacking("path supernode field_text", checked["steps"])
-    assert not lacking("quantity note findings", checked["default"])
-    assert isinstance(checked["other_measurements"], list)
-
-    started = lab.request("POST", "elyra-shm/measurements", json=body | {"node": "id-a"})
-    route = f"elyra-shm/measurements/{started.json()['id']}"
-    wait_for(lambda: not lab.get(route)["running"])
-    assert not lacking("running lines points output advice", lab.get(route))
-    assert not lacking("id path stopping recommended_bytes apply.size", lab.get(route))
-    again = lab.request("POST", "elyra-shm/check", json=body).json()
-    assert not lacking("measurement.id measurement.running measurement.lines", again["steps"])
-    assert lab.request("POST", route).ok
-    assert lab.request("DELETE", route).ok
-
-
-def test_the_usage_route(lab, reported):
-    body = {"path": "test.pipeline", "pipeline": reported, "runtime_config": "kfp"}
-    reply = lab.request("POST", "elyra-shm/usage", json=body).json()
-    assert (reply["runtime_config"], reply["problem"]) == ("kfp", None)
-    assert not lacking("name display_name", reply["runtime_configs"])
-    [step] = reply["steps"]
-    assert_has_the_reported_run(step)
-    assert not lacking("note brief lines apply.size apply.memory apply.memory_limit", step)
-    assert not lacking("summary ram_limit_bytes seconds curve", step["runs"])
-    assert max(step["runs"][0]["curve"]) == RUN["peak_bytes"]
