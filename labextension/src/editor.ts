@@ -1,18 +1,16 @@
 /** One view of a pipeline: keeps its form and its note true. */
 import type { IDocumentWidget } from '@jupyterlab/docregistry';
-import { Debouncer } from '@lumino/polling';
 import { Signal } from '@lumino/signaling';
 
 import { button } from './elements';
-import { disarmEnter, fieldIn, selectedNode, watchEditor } from './elyra-dom';
+import { canvasOf, disarmEnter, fieldIn, selectedNode, watchEditor } from './elyra-dom';
 import { againstLastRun } from './findings';
 import { measure } from './measuring';
 import { cureLabel, needOf } from './needs';
 import { showNote } from './note';
 import { OpenPipeline } from './open-pipeline';
+import { findNode, looksTheSame, PipelineDocument, Values } from './pipeline';
 import { Step } from './server';
-
-const AFTER_REDRAW_MS = 50;
 
 export class Editor {
   /** Emits when anything that the overview shows has changed. */
@@ -20,9 +18,6 @@ export class Editor {
   selectedId: string | undefined;
 
   private readonly stopWatching: () => void;
-  // Elyra draws a node's form before it loads a changed pipeline, so it takes a second drawing.
-  // That drops the empty rows of its lists, so it must never follow Elyra's own changes.
-  private readonly redrawForm = new Debouncer(() => this.widget.content.update(), AFTER_REDRAW_MS);
 
   constructor(
     readonly pipeline: OpenPipeline,
@@ -35,9 +30,7 @@ export class Editor {
       this.showNote();
       this.changed.emit();
     }, this);
-    pipeline.rewritten.connect(() => {
-      this.redrawForm.invoke().catch(() => undefined); // rejects if disposed meanwhile
-    }, this);
+    pipeline.context.model.contentChanged.connect(() => this.keepFormCurrent(), this);
     widget.node.addEventListener('focusin', ({ target }) => {
       void pipeline.checker.refresh(); // the nodes' files may have been changed outside JupyterLab
       if (target === fieldIn(widget.node)?.input) {
@@ -48,8 +41,26 @@ export class Editor {
 
   dispose(): void {
     this.stopWatching();
-    this.redrawForm.dispose();
     Signal.clearData(this);
+  }
+
+  /**
+   * Hand the open form a change that came from elsewhere: a reload, another view, or our buttons.
+   * Elyra draws the form before it loads a changed pipeline, so it would store the old values again.
+   */
+  private keepFormCurrent(): void {
+    const canvas = canvasOf(this.widget.node);
+    const nodeId = selectedNode(this.widget.node);
+    if (!canvas || !nodeId) {
+      return;
+    }
+    const document = this.pipeline.context.model.toJSON() as PipelineDocument | null;
+    const current = findNode(document ?? {}, nodeId)?.app_data as Values | undefined;
+    const shown = findNode(canvas.getPipelineFlow(), nodeId)?.app_data as Values | undefined;
+    // After the form's own change they look the same, and it keeps the row that Add has just made.
+    if (current && shown && !looksTheSame(current, shown)) {
+      canvas.updateProperties(nodeId, current);
+    }
   }
 
   private onPageChanged(): void {

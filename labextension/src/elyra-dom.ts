@@ -2,6 +2,8 @@
  * All that we know of Elyra's page; style/elyra-dom.css is its other half. If the page changes,
  * these find nothing, and Elyra's plain field works on.
  */
+import type { PipelineDocument, Values } from './pipeline';
+
 export const KEY = 'kubernetes_shared_mem_size';
 export const EDITOR_FACTORY = 'Pipeline Editor';
 
@@ -16,7 +18,9 @@ export interface Field {
 
 /** The part of Elyra's canvas controller that we use. */
 interface Canvas {
-  getSelectedObjectIds(): string[];
+  getSelectedNodes(): { id: string }[];
+  getPipelineFlow(): PipelineDocument;
+  updateProperties(nodeId: string, appData: Values): void;
   getCurrentPipelineId(): string;
   findNodeParentPipeline(nodeId: string): { id: string } | undefined;
   setSelections(nodeIds: string[], pipelineId: string): void;
@@ -55,7 +59,7 @@ export function watchEditor(editor: HTMLElement, callback: () => void): () => vo
 }
 
 export function selectedNode(editor: HTMLElement): string | undefined {
-  return canvasOf(editor)?.getSelectedObjectIds()[0];
+  return canvasOf(editor)?.getSelectedNodes()[0]?.id;
 }
 
 /** Select a node, even one in a closed supernode, and bring it into view if it is drawn. */
@@ -120,7 +124,7 @@ export function dialogParameters(form: HTMLFormElement): Record<string, unknown>
 }
 
 /** Elyra does not expose its canvas controller, but passes it to the canvas's React component. */
-function canvasOf(editor: HTMLElement): Canvas | undefined {
+export function canvasOf(editor: HTMLElement): Canvas | undefined {
   const properties = Object.entries(editor.querySelector('.common-canvas') ?? {});
   let fiber = properties.find(([key]) => key.startsWith('__reactFiber'))?.[1] as ReactFiber | null;
   while (fiber && !fiber.memoizedProps?.canvasController) {

@@ -41,6 +41,7 @@ export function extendFileDialog(dialog: Element, resources: Element, path: stri
   checker.changed.connect(() => {
     const step = checker.report?.steps[0];
     const need = step && needOf(step);
+    const isNewOffer = !!need && !section.hasChildNodes();
     if (!isAccepted || input.value !== 'auto') {
       showOffer(section, need ? [need] : [], accept, 'Done, for this run.');
     }
@@ -50,7 +51,7 @@ export function extendFileDialog(dialog: Element, resources: Element, path: stri
     input.setCustomValidity(findings.find((each) => each.severity === 'error')?.message ?? '');
     // On input, JupyterLab's dialog disables OK if anything in it is invalid.
     form.parentElement?.dispatchEvent(new Event('input', { bubbles: true }));
-    if (document.activeElement === input) {
+    if (document.activeElement === input || isNewOffer) {
       holder.scrollIntoView({ block: 'nearest' }); // the note grows past the dialog's lower edge
     }
   });

@@ -73,7 +73,7 @@ function activate(app: JupyterFrontEnd, palette: ICommandPalette | null): void {
     },
   });
   palette?.addItem({ command: SHOW, category: 'Pipeline Editor' });
-  app.commands.addCommand(SAVE, { execute: () => currentEditor()?.pipeline.context.save() });
+  app.commands.addCommand(SAVE, { execute: () => currentEditor()?.pipeline.save() });
   app.commands.addKeyBinding({ command: SAVE, keys: ['Accel S'], selector: '.elyra-shm-panel' });
 
   let origin: Origin | undefined;

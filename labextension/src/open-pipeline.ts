@@ -12,13 +12,10 @@ import { change, Edit, isEdit, PipelineDocument } from './pipeline';
 import { Step } from './server';
 
 const PROGRESS_MS = 1000;
-const RELOAD = 'docmanager:reload';
 
 export class OpenPipeline {
   /** Emits when anything that we show has changed. */
   readonly changed = new Signal<this, void>(this);
-  /** Emits when the text was changed from outside Elyra's forms, which then show the old one. */
-  readonly rewritten = new Signal<this, void>(this);
   /** Emits when the user turns to the field or opens the overview. */
   readonly attended = new Signal<this, void>(this);
   readonly checker = new Checker(() => this.question());
@@ -47,11 +44,6 @@ export class OpenPipeline {
     context.model.stateChanged.connect(() => this.changed.emit(), this);
     // Hints depend on the nodes' files.
     app.serviceManager.contents.fileChanged.connect(() => void this.checker.refresh(), this);
-    app.commands.commandExecuted.connect((_, { id, result }) => {
-      if (id === RELOAD) {
-        void this.onReload(result);
-      }
-    }, this);
     void context.ready.then(() => {
       this.text = context.model.toString();
       context.model.contentChanged.connect((model) => this.onContentChanged(model), this);
@@ -101,7 +93,12 @@ export class OpenPipeline {
     const { pipeline } = this.question();
     edits.forEach(([nodeId, changes]) => change(pipeline, nodeId, changes));
     this.context.model.fromString(JSON.stringify(pipeline, null, 2));
-    this.rewritten.emit();
+  }
+
+  /** Save as Ctrl+S does in the editor itself. */
+  async save(): Promise<void> {
+    await this.context.save();
+    await this.context.createCheckpoint();
   }
 
   cure(needs: Need[]): void {
@@ -114,15 +111,6 @@ export class OpenPipeline {
     void this.checker.refresh();
     // From JupyterLab 4.6 on, an editor must say so itself, and Elyra 4.1's does not.
     model.dirty ||= isEdit(before, this.text);
-  }
-
-  /** Elyra keeps showing the old size, and its next edit would store that again. */
-  private async onReload(reloading: Promise<unknown>): Promise<void> {
-    const before = this.text;
-    await Promise.allSettled([reloading]);
-    if (isEdit(before, this.text)) {
-      this.rewritten.emit();
-    }
   }
 
   private onCheck({ report, error }: Checker): void {

@@ -119,7 +119,7 @@ function Summary({ editor, steps }: { editor: Editor; steps: Step[] }): JSX.Elem
         </span>
       )}
       {editor.pipeline.context.model.dirty && (
-        <Button onClick={() => editor.pipeline.context.save()}>Save pipeline</Button>
+        <Button onClick={() => editor.pipeline.save()}>Save pipeline</Button>
       )}
       <RunSource lastRuns={editor.pipeline.lastRuns} />
     </header>

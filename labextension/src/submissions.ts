@@ -52,7 +52,7 @@ export function watchSubmissions(lastOrigin: () => Origin | undefined): void {
       return makeRequest(url, init, settings);
     }
     const origin = lastOrigin();
-    const body = origin?.accepted.length ? edited(init.body, origin.accepted) : init.body;
+    const body = origin ? completed(init.body, origin) : init.body;
     // Whatever goes wrong with the reply here, Elyra gets it.
     return makeRequest(url, { ...init, body }, settings).then((response) =>
       (url.endsWith('validate') ? reword(response) : conclude(body, response, origin)).catch(
@@ -68,9 +68,14 @@ function parse(body: string): [object, PipelineDocument] {
   return [request, request.pipeline ?? request];
 }
 
-function edited(body: string, edits: Edit[]): string {
+/** The request with the accepted cures, and the file's path, of which Elyra sends only the name. */
+function completed(body: string, { pipeline, accepted }: Origin): string {
   const [request, sent] = parse(body);
-  edits.forEach(([nodeId, changes]) => change(sent, nodeId, changes));
+  accepted.forEach(([nodeId, changes]) => change(sent, nodeId, changes));
+  const appData = sent.pipelines?.[0]?.app_data;
+  if (appData) {
+    appData.elyra_shm = { path: pipeline.context.localPath };
+  }
   return JSON.stringify(request);
 }
 

@@ -82,6 +82,17 @@ def test_switching_between_a_stored_number_a_bare_value_and_a_custom_node(editor
     expect(editor.note).to_have_text("2 GiB (2.15 GB) at /dev/shm")
 
 
+def test_a_node_that_is_selected_with_a_comment_has_its_note(editor):
+    document = pipeline(node("a", "1Gi"))
+    comment = {"id": "c", "content": "why", "x_pos": 40, "y_pos": 200, "width": 90, "height": 40}
+    document["pipelines"][0]["app_data"]["ui_data"]["comments"] = [comment]
+    editor.open(document)
+    editor.select("a")
+    editor.visible(".d3-comment-group").click()
+    editor.node("a").click(modifiers=["Control"])
+    expect(editor.note).to_contain_text("1 GiB")
+
+
 def test_undo(editor):
     editor.open(pipeline(node("a", "1Gi")))
     editor.select("a")

@@ -1,13 +1,13 @@
 """What the user types stays, and what the field shows is what the pipeline holds."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.editor import UNSAVED
 from tests.support.pipelines import KEY, node, pipeline, save
-from tests.support.reports import MIB, store_report
 
 pytestmark = pytest.mark.usefixtures("labextension")
 
@@ -83,29 +83,49 @@ def test_add_gives_a_row_to_type_in(editor):
     expect(outputs.locator("input")).to_have_count(1)
 
 
-def test_the_form_follows_reload_from_disk(editor):
-    editor.open(pipeline(node("a", "1Gi", memory=2)))
+def test_the_form_follows_the_file_however_it_is_loaded_again(editor):
+    def expect_kept(size, cpu):
+        expect(editor.field).to_have_value(size)
+        editor.type(str(cpu), editor.visible("input#root_component_parameters_cpu"))
+        editor.save()
+        assert editor.stored()["cpu"] == cpu
+        assert editor.stored()[KEY] == {"size": size}
+
+    editor.open(pipeline(node("a", "1500Mi")))
     editor.select("a")
-    is_marked_anyway = UNSAVED.search(editor.tab().get_attribute("class"))  # by JupyterLab 4.5
+    save(editor.path, pipeline(node("a", "1800Mi")))
+    editor.page.keyboard.press("Control+s")
+    editor.dialog.get_by_role("button", name=re.compile("Reload|Revert")).click()
+    expect_kept("1800Mi", cpu=2)
+
+    editor.type("2Gi")
+    editor.menu("File", "to Checkpoint")
+    editor.dialog.get_by_role("button", name="Revert").click()
+    expect_kept("1800Mi", cpu=3)
+
     editor.type("2Gi")
     save(editor.path, pipeline(node("a", "5Gi", memory=7)))
     editor.menu("File", "from Disk")
     editor.dialog.get_by_role("button", name="Reload").click()
-    expect(editor.field).to_have_value("5Gi")
-    if not is_marked_anyway:
-        expect(editor.tab()).not_to_have_class(UNSAVED)
-    editor.type("3", editor.visible("input#root_component_parameters_cpu"))
-    editor.page.keyboard.press("Control+s")
-    expect(editor.tab()).not_to_have_class(UNSAVED)
-    assert editor.stored()["cpu"] == 3
+    expect_kept("5Gi", cpu=4)
     assert editor.stored()["memory"] == 7
-    assert editor.stored()[KEY] == {"size": "5Gi"}
 
 
-def test_apply_reaches_the_form_in_a_second_view_and_ctrl_s_saves(editor, s3):
-    store_report(s3, "two-views", "id-a", size_bytes=128 * MIB)
+def test_a_zero_is_an_edit(editor):
+    document = pipeline(node("a"))
+    parameter = {"name": "rate", "default_value": {"type": "Integer"}}
+    document["pipelines"][0]["app_data"]["properties"]["pipeline_parameters"] = [parameter]
+    editor.open(document)
+    editor.select("a")
+    editor.page.get_by_text("Pipeline Parameters").locator("visible=true").first.click()
+    editor.save()  # JupyterLab 4.5 marks an opened form already
+    editor.type("0", editor.visible("form input[type=number]"))
+    expect(editor.tab()).to_have_class(UNSAVED)
+
+
+def test_a_cure_and_typing_reach_the_form_in_a_second_view_and_ctrl_s_saves(editor):
     editor.page.set_viewport_size({"width": 2400, "height": 1200})
-    editor.open(pipeline(node("a", "128Mi")), "two-views.pipeline")
+    editor.open(pipeline(node("a", gpu=2)))
     editor.select("a")
     editor.menu("File", "New View")
     expect(editor.node("a")).to_have_count(2)
@@ -113,18 +133,18 @@ def test_apply_reaches_the_form_in_a_second_view_and_ctrl_s_saves(editor, s3):
     editor.page.get_by_text("Open Properties").click()
     expect(editor.field).to_have_count(2)
     editor.open_overview()
-    editor.row("a").get_by_role("rowheader").click()
-    editor.button("Apply 160Mi").click()
-    editor.page.keyboard.press("Control+s")
-    editor.expect_stored("160Mi")
-    expect(editor.field.first).to_have_value("160Mi")
-    expect(editor.field.last).to_have_value("160Mi")
+    editor.row("a").get_by_role("button", name="auto").click()
+    editor.save()
+    assert editor.stored()[KEY] == {"size": "auto"}
+    expect(editor.field.first).to_have_value("auto")
+    expect(editor.field.last).to_have_value("auto")
 
+    editor.type("1700Mi", editor.field.first)
+    expect(editor.field.last).to_have_value("1700Mi")
     editor.type("3", editor.visible("input#root_component_parameters_cpu").last)
-    editor.page.keyboard.press("Control+s")
-    expect(editor.tab()).not_to_have_class(UNSAVED)
+    editor.save()
     assert editor.stored()["cpu"] == 3
-    assert editor.stored()[KEY] == {"size": "160Mi"}
+    assert editor.stored()[KEY] == {"size": "1700Mi"}
 
 
 def test_the_field_shows_what_a_stored_value_means(editor):

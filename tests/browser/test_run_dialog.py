@@ -44,6 +44,8 @@ def test_the_size_is_checked_and_uploaded(editor, api, name):
 def test_a_warning_shows_whole_and_the_offer_fills_the_input(editor, api):
     editor.page.set_viewport_size({"width": 1280, "height": 720})
     size = open_dialog(editor)
+    expect(editor.section).to_be_visible()
+    expect(size).to_be_in_viewport(ratio=0.99)
     editor.type("512", size)
     expect(editor.note.locator(".elyra-shm-warning")).to_be_in_viewport(ratio=0.99)
     size.fill("")

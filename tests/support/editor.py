@@ -40,6 +40,10 @@ def chromium():
         yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", offline])
 
 
+def _is_new_checkpoint(response):
+    return "/checkpoints" in response.url and response.request.method == "POST"
+
+
 class Editor:
     def __init__(self, browser, server):
         self.server = server
@@ -174,6 +178,16 @@ class Editor:
     def accept_success(self):
         self.expect_success()
         self.accept_dialog()
+
+    def save(self):
+        """Press Ctrl+S, and wait until JupyterLab has ended the save with its checkpoint.
+
+        The file is written before JupyterLab learns its new hash. A second save in between takes
+        the first for someone else's change, and stops at the dialog "File Changed".
+        """
+        with self.page.expect_response(_is_new_checkpoint):
+            self.page.keyboard.press("Control+s")
+        expect(self.tab()).not_to_have_class(UNSAVED)
 
     def stored(self, index=0):
         """A node's parameters in the saved file."""
