@@ -44,6 +44,8 @@ class Cause:
     needs_a_person: bool = False
     #: The module or file that the job did not find, as a path: "utils.py", "data/train.csv".
     missing_file: str | None = None
+    #: The stage that it ends, if it can end only one.
+    stage: Stage | None = None
 
 
 @dataclass(frozen=True)
