@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from elyra_shm.deadline import within
 from elyra_shm.errors import printable, quote
 from elyra_shm.formats.shapes import dig, text
-from elyra_shm.host.backend import KfpBackend
 from elyra_shm.installed import release
 
 _EMPTY_DIR_SINCE = (2, 3)
@@ -16,7 +15,7 @@ _log = logging.getLogger("elyra_shm")
 
 
 @dataclass(frozen=True)
-class Backend:
+class BackendVersion:
     """What a backend's reply shows."""
 
     #: Whether it can mount an emptyDir; None if its reply does not tell.
@@ -36,25 +35,29 @@ class Backend:
         )
 
 
-def ask_backend(runtime_config: str) -> Backend:
+def ask_backend(runtime_config: str) -> BackendVersion:
     """Ask the backend of a runtime configuration what it is, and wait a few seconds at most."""
     from elyra.metadata.manager import MetadataManager
 
+    from elyra_shm.host.login import backend_of
+
     try:
         runtime = MetadataManager(schemaspace="runtimes").get(runtime_config)
-        backend = _read(within(_PATIENCE_SECONDS, KfpBackend.of(runtime).health))
+        backend = _read(within(_PATIENCE_SECONDS, backend_of(runtime).health))
     except Exception as error:  # it fails again on submit, where Elyra explains it
-        backend = Backend(None, f"Asking for it failed: {printable(str(error))[:300]}")
+        backend = BackendVersion(None, f"Asking for it failed: {printable(str(error))[:300]}")
     if backend.can_mount is None:
         _log.warning("elyra-shm cannot tell the KFP backend's version. %s.", backend.detail)
     return backend
 
 
-def _read(health: object) -> Backend:
+def _read(health: object) -> BackendVersion:
     version = text(health, "tag_name") or text(health, "apiServerTagName")
     # Open Data Hub always says "unknown". This key came with KFP 2.14, in that fork too.
     if dig(health, "pipeline_store") is not None:
-        return Backend(True, version if release(version) else "2.14 or later")
+        return BackendVersion(True, version if release(version) else "2.14 or later")
     if release(version):
-        return Backend(release(version) >= _EMPTY_DIR_SINCE, version)
-    return Backend(None, f"It calls it {quote(version)}" if version else "Its reply has none")
+        return BackendVersion(release(version) >= _EMPTY_DIR_SINCE, version)
+    if version:
+        return BackendVersion(None, f"It calls it {quote(version)}")
+    return BackendVersion(None, "Its reply has none")

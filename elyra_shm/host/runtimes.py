@@ -1,12 +1,14 @@
 """Finding the runtime configuration that ran a pipeline, and reading what its cluster knows."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from elyra_shm.errors import UserError, quote
 from elyra_shm.formats.nodes import runtime_of
 from elyra_shm.formats.shapes import Json
-from elyra_shm.usage.history import Cluster
+
+if TYPE_CHECKING:
+    from elyra_shm.cluster.cluster import Cluster
 
 _ON_A_CLUSTER = ("kfp", "airflow")
 
@@ -38,19 +40,22 @@ class Runtimes:
         """Return the one of this name, or the only one that fits a pipeline."""
         fitting = self.that_fit(document)
         chosen = [each for each in fitting if name in (None, each.name)]
-        names = ", ".join(quote(getattr(each, shown_by)) for each in fitting)
         if len(chosen) == 1:
             return chosen[0]
+        names = ", ".join(quote(getattr(each, shown_by)) for each in fitting)
         if not fitting:
             raise UserError("No runtime configuration fits this pipeline. Add one in Runtimes.")
         if chosen:
-            raise UserError(f"Choose the runtime configuration that ran this pipeline: {names}.")
+            raise UserError(f"Choose a runtime configuration for this pipeline: {names}.")
         raise UserError(f"No runtime configuration {quote(name)} fits this pipeline. Use {names}.")
 
-    def cluster_of(self, runtime: Any) -> Cluster:
-        from elyra_shm.host.backend import KfpBackend
-        from elyra_shm.host.bucket import RuntimeBucket  # Minio comes with Elyra
+    def cluster_of(self, runtime: Any) -> "Cluster":
+        # These need Minio and urllib3, which come with Elyra.
+        from elyra_shm.cluster.bucket import Bucket
+        from elyra_shm.cluster.cluster import Cluster
+        from elyra_shm.host.login import backend_of
 
         if runtime.name not in self._clusters:
-            self._clusters[runtime.name] = Cluster(RuntimeBucket(runtime), KfpBackend.of(runtime))
+            bucket = Bucket(runtime.metadata, runtime.display_name)
+            self._clusters[runtime.name] = Cluster(bucket, backend_of(runtime))
         return self._clusters[runtime.name]
