@@ -25,7 +25,7 @@ def export(workbench: Workbench, count: int, rounds: int, *, stock: bool = True)
     if stock:
         commands.append(workbench.command(*common, "stock.yaml", prelude=STOCK))
     costs = medians(commands, workbench.root, workbench.env, rounds)
-    if list(limits((workbench.root / "ours.yaml").read_text()).values()) != ["1G"] * count:
+    if list(limits((workbench.root / "ours.yaml").read_text()).values()) != ["954Mi"] * count:
         sys.exit("Our export lost a size.")
     print(f"| {count} | {costs[0]} | {costs[1] if stock else 'not run'} |", flush=True)
     return costs

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Literal
 
 from elyra_shm.errors import quote
 from elyra_shm.settings import SharedMemory
-from elyra_shm.size import CONTAINER_DEFAULT, InvalidSize, Size, format_exact_unit
-from elyra_shm.step import GivenSize, Step, mounts_are_off, resolve
+from elyra_shm.size import CONTAINER_DEFAULT, InvalidSize, Size, format_exact_unit, round_up_to_mib
+from elyra_shm.step import GivenSize, NewValues, Step, mounts_are_off, resolve
 from elyra_shm.units import GB
 
 Severity = Literal["error", "warning", "hint"]
@@ -16,10 +17,14 @@ SOURCE_NAMES = {"node": "the node", "pipeline": "the pipeline default", "site": 
 
 _PROBABLY_MEANT_AS_MB = 128 * GB
 _MOST_USES = 3  # named in one message
+#: A size above this share of the RAM limit leaves little for the step's processes.
+_SAFE_SHARE_OF_LIMIT = Fraction(4, 5)
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing to tell. An error stops an export; the code is stable, and the message is not."""
+
     code: str
     severity: Severity
     message: str
@@ -30,22 +35,29 @@ class Finding:
 
 def check(step: Step, settings: SharedMemory) -> list[Finding]:
     """Return a step's findings. Under the `strict` setting, its warnings are errors."""
-    return [
-        replace(finding, severity="error")
-        if settings.strict and finding.severity == "warning"
-        else finding
-        for finding in _findings(step, settings)
-    ]
+    findings = []
+    for finding in _findings(step, settings):
+        if settings.strict and finding.severity == "warning":
+            finding = replace(finding, severity="error")
+        findings.append(finding)
+    return findings
 
 
 def check_new_size(step: Step, settings: SharedMemory) -> list[Finding]:
     """Like `check`, for a size that is being set now: it is an error if it would go unused."""
-    return [
-        replace(finding, severity="error")
-        if (finding.code, finding.severity) == ("mount-conflict", "warning")
-        else finding
-        for finding in check(step, settings)
-    ]
+    findings = []
+    for finding in check(step, settings):
+        if finding.code == "mount-conflict" and finding.severity == "warning":
+            finding = replace(finding, severity="error")
+        findings.append(finding)
+    return findings
+
+
+def check_change(changed: Step, change: NewValues, settings: SharedMemory) -> list[Finding]:
+    """Return the findings of a step that has just been given these values."""
+    if change.size is None:
+        return check(changed, settings)
+    return check_new_size(changed, settings)
 
 
 def errors_of(step: Step, findings: list[Finding]) -> list[str]:
@@ -60,9 +72,21 @@ def is_offered_auto(step: Step, settings: SharedMemory) -> bool:
     return any(finding.code == "likely-needs-shm" for finding in check(step, settings))
 
 
+def lacks_ram_limit(step: Step, settings: SharedMemory) -> bool:
+    """Whether the step has auto, and nothing stops it from filling its machine's memory.
+
+    This is no finding, as a step with no RAM limit can do the same without a mount.
+    """
+    mount = resolve(step, settings).mount
+    has_limit = step.ram_limit or "limit" in step.run_time_ram
+    return mount is not None and mount.size.is_auto and not has_limit
+
+
 def uses_of(step: Step) -> str:
     """Name what the step uses that needs shared memory, or return nothing."""
-    uses = [f"{step.gpus} GPUs"] * (step.gpus > 1) + list(step.scan().uses)
+    uses = list(step.scan().uses)
+    if step.gpus > 1:
+        uses.insert(0, f"{step.gpus} GPUs")
     return " and ".join(uses[:_MOST_USES])
 
 
@@ -96,15 +120,17 @@ def _findings(step: Step, settings: SharedMemory) -> Iterator[Finding]:
     elif step.volume_at_shm is not None:
         yield _conflict(subject, step, given)
     elif resolution.mount:
-        yield from _site_maximum(subject, resolution.mount.size, settings)
+        yield from _site_maximum(subject, resolution.mount.size, step, settings)
         if size.bytes is not None:
             yield from _amount(subject, size.bytes, given, step)
-        elif resolution.mount.size.is_auto:
-            yield from _unlimited(subject, step)
-        if problem := step.destination.problem:
-            yield Finding("not-applied", "error", f"{subject} cannot be applied. {problem}")
-        elif doubt := step.destination.doubt:
-            yield Finding("not-applied", "hint", f"{subject} may not take effect: {doubt}")
+        yield from _destination(subject, step)
+
+
+def _destination(subject: str, step: Step) -> Iterator[Finding]:
+    if problem := step.destination.problem:
+        yield Finding("not-applied", "error", f"{subject} cannot be applied. {problem}")
+    elif doubt := step.destination.doubt:
+        yield Finding("not-applied", "hint", f"{subject} may not take effect: {doubt}")
 
 
 def _conflict(subject: str, step: Step, given: GivenSize) -> Finding:
@@ -124,20 +150,21 @@ def _conflict(subject: str, step: Step, given: GivenSize) -> Finding:
     )
 
 
-def _unlimited(subject: str, step: Step) -> Iterator[Finding]:
-    has_limit = step.ram_limit or "limit" in step.run_time_ram
-    if not has_limit and step.destination.kind != "docker":
-        yield Finding(
-            "no-memory-limit",
-            "hint",
-            f"{subject} has no RAM limit to stop it, so the step can fill the memory of the "
-            "machine that it runs on. Set a RAM limit, or a size.",
-        )
+def _is_above(count: int, bound: int | Fraction, step: Step) -> bool:
+    """Whether a size is above a bound, and not merely because an export rounded it up."""
+    is_compiled = step.destination.kind == "compiled"
+    if is_compiled and count == round_up_to_mib(bound):
+        return False
+    return count > bound
 
 
-def _site_maximum(subject: str, mounted: Size, settings: SharedMemory) -> Iterator[Finding]:
+def _site_maximum(
+    subject: str, mounted: Size, step: Step, settings: SharedMemory
+) -> Iterator[Finding]:
     maximum = settings.max_size
-    if maximum and (mounted.bytes is None or mounted.bytes > (maximum.bytes or 0)):
+    if maximum is None or maximum.bytes is None:
+        return
+    if mounted.bytes is None or _is_above(mounted.bytes, maximum.bytes, step):
         yield Finding(
             "above-site-max",
             "error",
@@ -161,7 +188,7 @@ def _amount(subject: str, count: int, given: GivenSize, step: Step) -> Iterator[
             f"{subject} counts against the RAM limit of {format_exact_unit(step.ram_limit)}, so "
             "the step is killed before /dev/shm fills. Raise the limit or lower the size.",
         )
-    elif step.ram_limit and step.ram_limit - count < step.ram_limit / 5:
+    elif step.ram_limit and _is_above(count, step.ram_limit * _SAFE_SHARE_OF_LIMIT, step):
         yield Finding(
             "near-memory-limit",
             "hint",
@@ -169,7 +196,7 @@ def _amount(subject: str, count: int, given: GivenSize, step: Step) -> Iterator[
             f"it is full, the step's processes have {format_exact_unit(step.ram_limit - count)} "
             "left. Raise the limit or lower the size.",
         )
-    if step.ram_request and count > step.ram_request:
+    if step.ram_request and _is_above(count, step.ram_request, step):
         yield Finding(
             "above-memory-request",
             "warning",

@@ -9,18 +9,24 @@ from fractions import Fraction
 from elyra_shm.errors import UserError, quote
 from elyra_shm.units import GB, GIB, MB, MIB, format_bytes
 
+#: What a container has at /dev/shm when nothing is mounted there.
 CONTAINER_DEFAULT = 64 * MIB
-SMALLEST, LARGEST = MB, 64 * 2**40
+SMALLEST = MB
+LARGEST = 64 * 2**40
 
 _LONGEST_TEXT = 100
 _VALID_FORMS = "Use a size such as 512Mi, 2GB or 1.5 (GB), or auto, or off."
+#: Elyra's field has always meant GB.
+_DEFAULT_UNIT = "g"
 
 # Kubernetes' own spelling, largest first.
 _SUFFIXES = {
     "Ti": 2**40, "T": 10**12, "Gi": GIB, "G": GB, "Mi": MIB, "M": MB, "Ki": 2**10, "k": 10**3,
 }  # fmt: skip
-_TYPED_UNITS = {"b": 1} | {
-    suffix.lower() + tail: factor for suffix, factor in _SUFFIXES.items() for tail in ("", "b")
+_TYPED_UNITS = {
+    "b": 1,
+    **{suffix.lower(): factor for suffix, factor in _SUFFIXES.items()},
+    **{suffix.lower() + "b": factor for suffix, factor in _SUFFIXES.items()},
 }
 _KUBERNETES_UNITS: dict[str, int | Fraction] = {
     **_SUFFIXES,
@@ -29,9 +35,12 @@ _KUBERNETES_UNITS: dict[str, int | Fraction] = {
 }  # fmt: skip
 
 _SPACE = re.compile(r"[\s\u200b\u2060\ufeff]+")
-_TYPED = re.compile(r"([0-9]+[.,]?[0-9]*|[.,][0-9]+)([a-z]*)")
+_TYPED = re.compile(r"(?P<number>[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?P<unit>[a-z]*)")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
-_KUBERNETES = re.compile(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)(?:([eE][+-]?[0-9]{1,2})|([a-zA-Z]*))")
+_KUBERNETES = re.compile(
+    r"\+?(?P<number>[0-9]+\.?[0-9]*|\.[0-9]+)"
+    r"(?:(?P<exponent>[eE][+-]?[0-9]{1,2})|(?P<unit>[a-zA-Z]*))"
+)
 
 
 class InvalidSize(UserError):
@@ -55,7 +64,7 @@ class Size:
     _value: int | str
 
     def __init__(self, value: Size | str | float) -> None:
-        meaning = value._value if isinstance(value, Size) else _read_typed(value, "g")
+        meaning = value._value if isinstance(value, Size) else _read_typed(value, _DEFAULT_UNIT)
         if meaning is None:
             raise InvalidSize(f"{quote(value)} sets no size. {_VALID_FORMS}")
         self._value = meaning
@@ -86,10 +95,8 @@ class Size:
         """The Kubernetes quantity, in the largest exact unit; None for `auto` and `off`."""
         if self.bytes is None:
             return None
-        for suffix, factor in _SUFFIXES.items():
-            if self.bytes % factor == 0:
-                return f"{self.bytes // factor}{suffix}"
-        return str(self.bytes)
+        suffix = _largest_exact_suffix(self.bytes)
+        return f"{self.bytes // _KUBERNETES_UNITS[suffix]}{suffix}"
 
     @property
     def is_auto(self) -> bool:
@@ -102,7 +109,8 @@ class Size:
     def __str__(self) -> str:
         if isinstance(self._value, str):
             return self._value
-        binary, decimal = format_bytes(self._value), format_bytes(self._value, binary=False)
+        binary = format_bytes(self._value)
+        decimal = format_bytes(self._value, binary=False)
         return f"{binary} ({decimal})" if _is_binary(self._value) else f"{decimal} ({binary})"
 
     def __repr__(self) -> str:
@@ -126,7 +134,13 @@ def spelling(size: Size) -> str:
 def lacks_unit(stored: object) -> bool:
     """Whether a valid stored value is a number that means GB only because nothing says else."""
     value, units = _unwrap(stored)
-    return _squeeze(str(units)) == "g" and not _squeeze(str(value))[-1:].isalpha()
+    ends_in_unit = _squeeze(str(value))[-1:].isalpha()
+    return not ends_in_unit and _squeeze(str(units)) == _DEFAULT_UNIT
+
+
+def round_up_to_mib(amount: int | Fraction) -> int:
+    """Return the bytes of the smallest whole number of MiB that holds the amount."""
+    return math.ceil(Fraction(amount, MIB)) * MIB
 
 
 def format_exact_unit(count: int) -> str:
@@ -138,9 +152,12 @@ def kubernetes_amount(quantity: object) -> Fraction | None:
     """Return the bytes that Kubernetes reads in a quantity; None if it refuses it."""
     text = str(quantity)
     match = _KUBERNETES.fullmatch(text) if len(text) <= _LONGEST_TEXT else None
-    if not match or (match[3] or "") not in _KUBERNETES_UNITS:
+    if not match:
         return None
-    return Fraction(match[1] + (match[2] or "")) * _KUBERNETES_UNITS[match[3] or ""]
+    parts = match.groupdict(default="")
+    if parts["unit"] not in _KUBERNETES_UNITS:
+        return None
+    return Fraction(parts["number"] + parts["exponent"]) * _KUBERNETES_UNITS[parts["unit"]]
 
 
 def from_kubernetes(size_limit: object) -> Size:
@@ -173,33 +190,43 @@ def from_docker(typed: str) -> Size | None:
     return Size(f"{_whole_bytes(number * factor, quote(typed), fix)}B")
 
 
+def _largest_exact_suffix(count: int) -> str:
+    """Return the largest suffix in which the amount is a whole number, or "" for bytes."""
+    return next((suffix for suffix, factor in _SUFFIXES.items() if count % factor == 0), "")
+
+
 def _is_binary(count: int) -> bool:
-    return next((s.endswith("i") for s, factor in _SUFFIXES.items() if count % factor == 0), False)
+    return _largest_exact_suffix(count).endswith("i")
 
 
 def _squeeze(text: str) -> str:
+    """Return the text in lower case, with no white space."""
     return _SPACE.sub("", text).lower()
 
 
 def _unwrap(stored: object) -> tuple[object, object]:
+    """Return a stored value's size and units."""
     # An object with other keys and no `size` is a typo, and must not pass for "unset".
     if isinstance(stored, dict) and ("size" in stored or stored.keys() <= {"units"}):
-        return stored.get("size"), stored.get("units") or "g"
-    return stored, "g"
+        return stored.get("size"), stored.get("units") or _DEFAULT_UNIT
+    return stored, _DEFAULT_UNIT
 
 
 def _read_typed(value: object, units: object) -> int | str | None:
-    """Bytes, "auto", "off", or None for a value that sets nothing."""
+    """Return bytes, "auto", "off", or None for a value that sets nothing."""
     if value is None or value == {}:
         return None
+    unit = ""
     if isinstance(value, str):
         text = _squeeze(value)
         if text in ("", "auto", "off"):
             return text or None
         number, unit = _split(text, value)
-    elif type(value) is int or (isinstance(value, float) and math.isfinite(value)):
+    elif type(value) is int:  # and not a bool
+        number = Fraction(value)
+    elif isinstance(value, float) and math.isfinite(value):
         # repr gives the decimal that was stored, not the float's binary neighbour.
-        number, unit = Fraction(repr(value) if isinstance(value, float) else value), ""
+        number = Fraction(repr(value))
     else:
         raise _not_a_size(value)
     if number == 0:
@@ -207,29 +234,33 @@ def _read_typed(value: object, units: object) -> int | str | None:
     factor = _TYPED_UNITS.get(unit or _squeeze(str(units)))
     if factor is None:
         raise InvalidSize(f"{quote(value)} has the unknown units {quote(units)}. {_VALID_FORMS}")
-    bare = " (a bare number means GB)" if not unit and factor == GB else ""
-    return _whole_bytes(number * factor, quote(value) + bare, _VALID_FORMS)
+    quoted = quote(value)
+    if not unit and factor == GB:
+        quoted += " (a bare number means GB)"
+    return _whole_bytes(number * factor, quoted, _VALID_FORMS)
 
 
 def _split(text: str, typed: str) -> tuple[Fraction, str]:
+    """Return the number and the unit of squeezed text. `typed` is quoted in errors."""
     match = _TYPED.fullmatch(text) if len(text) <= _LONGEST_TEXT else None
-    if not match or (match[2] and match[2] not in _TYPED_UNITS):
+    if not match or match["unit"] not in ("", *_TYPED_UNITS):
         raise _not_a_size(typed)
-    digits = match[1]
+    digits = match["number"]
     if _THOUSANDS.fullmatch(digits):
-        decimal = digits.replace(",", ".").rstrip("0").rstrip(".")
+        as_decimal = digits.replace(",", ".").rstrip("0").rstrip(".")
+        as_thousands = digits.replace(",", "")
         raise InvalidSize(
-            f"{quote(typed)} is ambiguous: it could be {decimal} or {digits.replace(',', '')}. "
+            f"{quote(typed)} is ambiguous: it could be {as_decimal} or {as_thousands}. "
             f"Write it without the comma. {_VALID_FORMS}"
         )
-    return Fraction(digits.replace(",", ".")), match[2]
+    return Fraction(digits.replace(",", ".")), match["unit"]
 
 
 def _whole_bytes(amount: Fraction, quoted: str, fix: str) -> int:
     if not SMALLEST <= amount <= LARGEST:
         raise InvalidSize(f"{quoted} is outside 1 MB to 64 TiB. {fix}")
     # 0.1Gi is not a whole number of bytes, and 103Mi reads better than 107374183.
-    return int(amount) if amount.denominator == 1 else math.ceil(amount / MIB) * MIB
+    return int(amount) if amount.denominator == 1 else round_up_to_mib(amount)
 
 
 def _not_a_size(value: object) -> InvalidSize:

@@ -1,15 +1,16 @@
 """A step of a pipeline, and the one place that decides what it gets at /dev/shm."""
 
-import itertools
 import posixpath
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from typing import Literal
 
 from elyra_shm.settings import SharedMemory
-from elyra_shm.size import InvalidSize, Size, lacks_unit
+from elyra_shm.size import InvalidSize, Size, lacks_unit, round_up_to_mib
 
 SHM_PATH = "/dev/shm"
+
+_PAGE_BYTES = 4096
 
 Source = Literal["node", "pipeline", "site"]
 
@@ -36,7 +37,9 @@ class Destination:
     problem: str | None = None
 
 
-CLUSTER, DOCKER, COMPILED = Destination("cluster"), Destination("docker"), Destination("compiled")
+CLUSTER = Destination("cluster")
+DOCKER = Destination("docker")
+COMPILED = Destination("compiled")
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,7 @@ class Step:
 
     @property
     def volume_at_shm(self) -> str | None:
+        """The name of the data volume that is mounted at /dev/shm, if there is one."""
         return next((name for path, name in self.volumes if is_shm_path(path)), None)
 
 
@@ -96,9 +100,24 @@ class Mount:
     size: Size
 
     @property
+    def size_limit(self) -> Size:
+        """The size to give Kubernetes: rounded up to a MiB, unless it is whole pages already.
+
+        A tmpfs holds whole pages, so a pod that fills one of 500M is over its limit, and the
+        kubelet evicts it.
+        """
+        count = self.size.bytes
+        if count is None or count % _PAGE_BYTES == 0:
+            return self.size
+        return Size(f"{round_up_to_mib(count)}B")
+
+    @property
     def empty_dir(self) -> dict[str, str]:
         """The fields of its emptyDir, as YAML names them."""
-        return {"medium": "Memory"} | ({"sizeLimit": q} if (q := self.size.quantity) else {})
+        fields = {"medium": "Memory"}
+        if quantity := self.size_limit.quantity:
+            fields["sizeLimit"] = quantity
+        return fields
 
     @property
     def empty_dir_arguments(self) -> dict[str, str]:
@@ -122,8 +141,12 @@ class NewValues:
     memory: int | None = None
     memory_limit: int | None = None
 
+    @property
+    def changes_ram(self) -> bool:
+        return bool(self.memory or self.memory_limit)
+
     def __bool__(self) -> bool:
-        return bool(self.size or self.memory or self.memory_limit)
+        return bool(self.size) or self.changes_ram
 
 
 def resolve(step: Step, settings: SharedMemory) -> Resolution:
@@ -160,11 +183,18 @@ def read_given_size(stored: object, source: Source) -> GivenSize | None:
 
 
 def is_shm_path(path: object) -> bool:
+    """Whether a mount path leads to /dev/shm, however it is spelt."""
+    if not isinstance(path, str):
+        return False
     # Elyra adds a missing leading slash, and the container runtime cleans the rest.
-    return isinstance(path, str) and posixpath.normpath("/" + path.strip().lstrip("/")) == SHM_PATH
+    return posixpath.normpath("/" + path.strip().lstrip("/")) == SHM_PATH
 
 
 def free_name(name: str, taken: Container[str]) -> str:
     """Return the name, or else the first of NAME-2, NAME-3 and so on that is not taken."""
-    numbered = (f"{name}-{number}" for number in itertools.count(2))
-    return next(each for each in itertools.chain([name], numbered) if each not in taken)
+    candidate = name
+    number = 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}-{number}"
+    return candidate

@@ -46,11 +46,8 @@ def test_strict_refuses_a_size_beside_a_volume(path, monkeypatch):
     assert cli.findings(path) == [("a", "mount-conflict", "error")]
 
 
-def test_auto_with_nothing_to_stop_it(path, monkeypatch):
-    save(path, pipeline(node("free", "auto"), node("limited", "auto", memory_limit=2)))
-    assert cli.findings(path) == [("free", "no-memory-limit", "hint")]
-    monkeypatch.setenv("ELYRA_SHM_MAX", "1Gi")
-    assert cli.findings(path) == []
+def test_auto_with_no_ram_limit_is_no_finding(path):
+    assert cli.findings(save(path, pipeline(node("free", "auto")))) == []
 
 
 def test_site_default_comes_last(path, monkeypatch):

@@ -194,9 +194,7 @@ def test_finding_codes(tmp_path, monkeypatch):
 
     monkeypatch.delenv("ELYRA_SHM_MAX")
     save(path, pipeline(node("a", "auto"), runtime_type="LOCAL"))
-    assert {("a", "no-memory-limit", "hint"), ("a", "not-applied", "hint")} <= set(
-        cli.findings(path)
-    )
+    assert ("a", "not-applied", "hint") in cli.findings(path)
 
 
 def test_json_of_show_for_a_folder(tmp_path):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from elyra_shm.errors import BadContent, quote
-from elyra_shm.formats.shapes import Json, records, text
+from elyra_shm.formats.shapes import Json, items, records, text
 from elyra_shm.formats.yaml_edit import rewrite
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import InvalidSize, Size, from_kubernetes, kubernetes_amount
@@ -16,6 +16,7 @@ from elyra_shm.step import (
     SHM_PATH,
     GivenSize,
     Mount,
+    NewValues,
     Step,
     is_shm_path,
     read_given_size,
@@ -25,6 +26,7 @@ from elyra_shm.step import (
 #: The annotation in which Elyra records a node's file.
 FILE_ANNOTATION = "elyra/node-file-name"
 
+_MOUNT_KEYS = ("medium", "sizeLimit", "mountPath", "volumeName")
 _VOLUME_NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 
 
@@ -37,32 +39,71 @@ class CompiledStep:
 
 
 class CompiledPipeline(ABC):
+    """The content of a compiled file. Its `with_` methods return new text, and change nothing."""
+
     def __init__(self, source: str, documents: list[Any], position: int) -> None:
         """`position` is that of the pipeline among the file's documents."""
         self._position = position
         self._text = source
         self._documents = documents
-        self._read = self._read_steps(documents)
-        self.steps = [_with_own_size(each) for each in self._read]
+        read = self._read_steps(documents)
+        self._unsized = [each.step for each in read]
+        self.steps = [_with_own_size(each) for each in read]
 
-    def with_sizes(
-        self, sizes: dict[int, str] | str, settings: SharedMemory
+    def with_default(self, size: str, settings: SharedMemory) -> tuple[str, list[Step]]:
+        """Return the text with this size for every step that can take one, and all the steps."""
+        self._require_editable()
+        sizable = [step for step in self._unsized if not step.unsizable]
+        if not sizable:
+            raise _cannot_size(self._unsized[0])
+        # One size for all yields to a step's data volume, as a default does, unless all have one.
+        has_free_step = any(step.volume_at_shm is None for step in sizable)
+        wanted = {}
+        for index, step in enumerate(self._unsized):
+            if step.unsizable:
+                wanted[index] = step
+            elif has_free_step and step.volume_at_shm is not None:
+                wanted[index] = replace(step, pipeline_default=read_given_size(size, "pipeline"))
+            else:
+                wanted[index] = replace(step, own=read_given_size(size, "node"))
+        return self._with_steps(wanted, settings)
+
+    def with_changes(
+        self, changes: dict[int, NewValues], settings: SharedMemory
     ) -> tuple[str, list[Step]]:
-        """Return the new text and the resized steps, for sizes by step index or one for all."""
+        """Return the text with these sizes, by step index, and the resized steps."""
+        self._require_editable()
+        wanted = {}
+        for index, change in changes.items():
+            step = self._unsized[index]
+            if change.changes_ram:
+                raise BadContent("it is compiled, so set RAM in its .pipeline or its source.")
+            if step.unsizable:
+                raise _cannot_size(step)
+            wanted[index] = replace(step, own=read_given_size(change.size, "node"))
+        return self._with_steps(wanted, settings)
+
+    def _require_editable(self) -> None:
         if self._text.lstrip().startswith("{"):
             raise BadContent("compiled JSON is read only. Compile it to a .yaml file instead.")
-        if not self._read:
+        if not self.steps:
             raise BadContent("it has no step that runs a container, so there is nothing to size.")
-        wanted = _wanted([each.step for each in self._read], sizes)
-        mounts = {i: resolve(s, settings).mount for i, s in wanted.items() if not s.unsizable}
-        unsizable = next((step for step in wanted.values() if step.unsizable), None)
-        if unsizable and not (mounts and isinstance(sizes, str)):
-            raise BadContent(f"we cannot size {quote(unsizable.name)}: {unsizable.unsizable}")
+
+    def _with_steps(
+        self, wanted: dict[int, Step], settings: SharedMemory
+    ) -> tuple[str, list[Step]]:
+        """Return the text in which the steps, by index, have the mounts that they ask for."""
+        mounts = {
+            index: resolve(step, settings).mount
+            for index, step in wanted.items()
+            if not step.unsizable
+        }
         new_text = rewrite(self._text, lambda documents: self._mount(documents, mounts))
         return new_text, list(wanted.values())
 
     @abstractmethod
-    def _read_steps(self, documents: list[Any]) -> list[CompiledStep]: ...
+    def _read_steps(self, documents: list[Any]) -> list[CompiledStep]:
+        """Return the steps, or raise BadContent for a file that its backend would misread."""
 
     @abstractmethod
     def _mount(self, documents: list[Any], mounts: dict[int, Mount | None]) -> None:
@@ -70,17 +111,18 @@ class CompiledPipeline(ABC):
 
 
 def memory_amount(quantity: object) -> int | None:
-    """A container's memory in bytes; None for a placeholder that is filled in at run time."""
+    """Return a container's memory in bytes, or None for a placeholder."""
     amount = kubernetes_amount(quantity)
     return math.ceil(amount) if amount else None
 
 
-def with_ram(step: Step, **quantities: object) -> Step:
-    """Return the step with a container's `request` and `limit`, where it has them."""
+def with_ram(step: Step, *, request: object, limit: object) -> Step:
+    """Return the step with a container's quantities of memory, where it has them."""
+    quantities = {"request": request, "limit": limit}
     return replace(
         step,
-        ram_request=memory_amount(quantities["request"]) or step.ram_request,
-        ram_limit=memory_amount(quantities["limit"]) or step.ram_limit,
+        ram_request=memory_amount(request) or step.ram_request,
+        ram_limit=memory_amount(limit) or step.ram_limit,
         run_time_ram=tuple(kind for kind, each in quantities.items() if "{{" in str(each)),
     )
 
@@ -95,8 +137,7 @@ def store(parent: Json, key: str, value: list[Json] | Json) -> None:
 
 def command_of(container: Json) -> tuple[str, ...]:
     """Return a container's command and arguments."""
-    lists = [each for key in ("command", "args") if isinstance(each := container.get(key), list)]
-    return tuple(str(word) for words in lists for word in words)
+    return tuple(map(str, items(container, "command") + items(container, "args")))
 
 
 def share_shm(sidecar: Json, mount: Json) -> None:
@@ -122,23 +163,12 @@ def unshare_shm(sidecar: Json, shared: list[Json]) -> None:
         store(sidecar, "volumeMounts", kept)
 
 
-def _wanted(steps: list[Step], sizes: dict[int, str] | str) -> dict[int, Step]:
-    """Return, by index, the steps with these sizes in place of their own."""
-    typed = dict.fromkeys(range(len(steps)), sizes) if isinstance(sizes, str) else sizes
-    # One size for all yields to a step's data volume, as a default does, unless all have one.
-    has_free_step = any(step.volume_at_shm is None and not step.unsizable for step in steps)
-
-    def sized(step: Step, size: str) -> Step:
-        if step.unsizable:
-            return step
-        if isinstance(sizes, str) and has_free_step and step.volume_at_shm is not None:
-            return replace(step, pipeline_default=read_given_size(size, "pipeline"))
-        return replace(step, own=read_given_size(size, "node"))
-
-    return {index: sized(steps[index], size) for index, size in typed.items()}
+def _cannot_size(step: Step) -> BadContent:
+    return BadContent(f"we cannot size {quote(step.name)}: {step.unsizable}")
 
 
 def _with_own_size(read: CompiledStep) -> Step:
+    """Return the step with the size of its first emptyDir. Any others conflict with that."""
     step = replace(read.step, destination=COMPILED)
     if not read.empty_dirs:
         return step
@@ -155,7 +185,7 @@ def _with_own_size(read: CompiledStep) -> Step:
 
 def _size_of(entry: Json) -> Size:
     """Read the size of an Argo emptyDir, or of a KFP mount, which also has a path and a name."""
-    if unknown := [k for k in entry if k not in ("medium", "sizeLimit", "mountPath", "volumeName")]:
+    if unknown := [key for key in entry if key not in _MOUNT_KEYS]:
         problem = f"The mount has the unknown key {quote(unknown[0])}."
     elif entry.get("medium") not in (None, "", "Memory"):
         problem = f"The medium {quote(entry['medium'])} must be written Memory."

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from elyra_shm.errors import MAX_DEPTH, BadContent, TooDeep
-from elyra_shm.formats.shapes import Edit, splice
+from elyra_shm.formats.edits import Edit, splice
 
 Keys = tuple[str | int, ...]
 

@@ -1,36 +1,47 @@
-"""Walking parsed JSON and YAML whose shape nobody has checked, and splicing their text."""
+"""Walking parsed JSON and YAML whose shape nobody has checked."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 Json = dict[str, Any]
+
+_LARGEST_NUMBER = 1e18
 
 
 def dig(value: object, *keys: object) -> Any:
     """Return the value under a path of keys, or None if the path breaks off."""
     for key in keys:
-        value = value.get(key) if isinstance(value, dict) and isinstance(key, str) else None
+        if not (isinstance(value, dict) and isinstance(key, str)):
+            return None
+        value = value.get(key)
     return value
 
 
 def mapping(value: object, *keys: object) -> Json:
+    """Return the object under a path of keys, or else an empty one."""
     found = dig(value, *keys)
     return found if isinstance(found, dict) else {}
 
 
-def records(value: object, *keys: object) -> list[Json]:
+def items(value: object, *keys: object) -> list[Any]:
+    """Return the list under a path of keys, or else an empty one."""
     found = dig(value, *keys)
-    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+    return found if isinstance(found, list) else []
+
+
+def records(value: object, *keys: object) -> list[Json]:
+    """Return the objects in the list under a path of keys."""
+    return [item for item in items(value, *keys) if isinstance(item, dict)]
 
 
 def text(value: object, *keys: object) -> str:
+    """Return the text under a path of keys, or else an empty one."""
     found = dig(value, *keys)
     return found if isinstance(found, str) else ""
 
 
 def texts(value: object, *keys: object) -> tuple[str, ...]:
-    found = dig(value, *keys)
-    return tuple(item for item in found if isinstance(item, str)) if isinstance(found, list) else ()
+    """Return the texts in the list under a path of keys."""
+    return tuple(item for item in items(value, *keys) if isinstance(item, str))
 
 
 def scaled(value: object, factor: int = 1) -> int | None:
@@ -41,19 +52,4 @@ def scaled(value: object, factor: int = 1) -> int | None:
         number = float(value)
     except (ValueError, OverflowError):
         return None
-    return round(number * factor) if 0 < number < 1e18 else None
-
-
-class Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-
-def splice(text: str, edits: Iterable[Edit]) -> str:
-    """Apply the edits. Insertions at one place keep their order."""
-    pieces, position = [], 0
-    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
-        pieces += [text[position : edit.start], edit.text]
-        position = edit.end
-    return "".join([*pieces, text[position:]])
+    return round(number * factor) if 0 < number < _LARGEST_NUMBER else None

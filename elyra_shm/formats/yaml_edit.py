@@ -13,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from elyra_shm.formats.shapes import Edit, splice
+from elyra_shm.formats.edits import Edit, splice
 from elyra_shm.formats.yaml_text import Loader
 
 _BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")

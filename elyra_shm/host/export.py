@@ -82,8 +82,9 @@ class Export:
             raise RuntimeError(f"Shared memory cannot be checked in the output. {error}") from None
         # Elyra leaves nothing of a label such as "训练", and KFP then picks a name itself.
         names = {operation.name for operation in self.pipeline.operations.values()}
-        sizes = {name if name in names else "": m.size for name, m in found.items() if m}
-        if lost := [name for name, m in self.mounts_by_name.items() if sizes.get(name) != m.size]:
+        limits = {name if name in names else "": m.size_limit for name, m in found.items() if m}
+        wanted = self.mounts_by_name
+        if lost := [name for name, m in wanted.items() if limits.get(name) != m.size_limit]:
             raise RuntimeError(
                 f"Nothing was written or submitted: what {current_host()} generated lacks the "
                 f"shared memory of {', '.join(map(quote, lost))}. Upgrade elyra-shm, or set "

@@ -9,4 +9,7 @@ def test_a_typed_size_is_saved_and_exported(editor):
     editor.expect_stored("512mb")
     editor.submit("export")
     editor.accept_success()
-    assert limits(editor.path.with_suffix(".yaml").read_text()) == {"train": "512M", "old": "2G"}
+    assert limits(editor.path.with_suffix(".yaml").read_text()) == {
+        "train": "512M",
+        "old": "1908Mi",
+    }

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from tests.support import cli
 from tests.support.compiled import ARGO, KFP, kfp_with, shm
 from tests.support.pipelines import limits
+from tests.support.size_table import ROUNDED
 
 
 @pytest.fixture
@@ -96,7 +97,25 @@ def test_site_settings_check_a_compiled_file_and_shape_a_new_mount(write, monkey
     assert ("outer", "above-site-max", "error") in cli.findings(path)
     assert "above-site-max" in cli.refusal("set", path, "3G")
     cli.ok("set", path, "auto")
-    assert limits(path.read_text()) == {"outer": "2G", "inner": "2G"}
+    assert limits(path.read_text()) == {"outer": "1908Mi", "inner": "1908Mi"}
+    assert cli.findings(path) == []
+    assert "above-site-max" in cli.refusal("set", path, "1908Mi")
+    path = write(kfp_with(emptyDirMounts=[shm(sizeLimit="1909Mi")]))
+    assert ("outer", "above-site-max", "error") in cli.findings(path)
+
+
+@pytest.mark.parametrize("start", [KFP, ARGO], ids=["kfp", "argo"])
+@pytest.mark.parametrize(("size", "limit"), [*ROUNDED.items(), ("512M", "512M")])
+def test_a_size_that_is_no_whole_number_of_pages_is_rounded_up(write, start, size, limit):
+    path = write(start)
+    cli.ok("set", path, size + "B")
+    assert set(limits(path.read_text()).values()) == {limit}
+
+
+def test_the_rounding_brings_no_finding(write):
+    path = write(KFP.replace("{memoryLimit: 4.0}", "{memoryRequest: 4.0, memoryLimit: 5.0}"))
+    cli.ok("set", path, "4G")
+    assert cli.findings(path) == []
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -127,7 +146,7 @@ def test_a_change_behind_an_alias_stays_with_its_step(write):
 
 @given(
     start=st.sampled_from([KFP, kfp_with(emptyDirMounts=[shm(sizeLimit="2gb")]), ARGO]),
-    edits=st.lists(st.tuples(st.sampled_from(["off", "auto", "1Gi", "2G"]), st.integers(-1, 1))),
+    edits=st.lists(st.tuples(st.sampled_from(["off", "auto", "1Gi", "512M"]), st.integers(-1, 1))),
 )
 def test_set_is_idempotent_and_touches_only_its_steps(tmp_path_factory, start, edits):
     path = tmp_path_factory.mktemp("set") / "compiled.yaml"

@@ -227,7 +227,9 @@ def test_a_log_is_appended_to(path, name, stream):
 
 
 def test_a_pipe_as_the_file(path):
-    assert limits(process("set", "/dev/stdin", "1G", "-o", "-", input=KFP).stdout)["outer"] == "1G"
+    assert (
+        limits(process("set", "/dev/stdin", "1Gi", "-o", "-", input=KFP).stdout)["outer"] == "1Gi"
+    )
     assert "not a regular file" in process("set", "/dev/stdin", "1G", input=KFP).stderr
 
 

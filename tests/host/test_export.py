@@ -13,11 +13,11 @@ from minio import Minio
 
 from examples.sandbox import add_kfp_runtime
 from tests.support.pipelines import KEY, limits, node, pipeline, volume
-from tests.support.size_table import INVALID, SIZES, UNSET
+from tests.support.size_table import INVALID, ROUNDED, SIZES, UNSET
 from tests.support.workbench import STOCK, our_issues
 
 TABLE = [*SIZES, *((stored, "7Gi") for stored in UNSET)]
-TABLE_LIMITS = {f"n{index}": limit for index, (_, limit) in enumerate(TABLE)}
+TABLE_LIMITS = {f"n{index}": ROUNDED.get(size, size) for index, (_, size) in enumerate(TABLE)}
 
 
 def table_pipeline():
@@ -52,20 +52,20 @@ def test_exported_python_compiles_with_neither_elyra_nor_us(lab):
 )
 def test_pipeline_default(lab, default, limit):
     document = pipeline(node("heir"), node("own", "1G"), node("out", "off"), **{KEY: default})
-    assert limits(lab.export(document)) == {"heir": limit, "own": "1G", "out": None}
+    assert limits(lab.export(document)) == {"heir": limit, "own": "954Mi", "out": None}
 
 
 def test_nodes_that_share_a_custom_component_keep_their_own_sizes(lab):
     common = {"op": lab.custom_op(), "memory": {"widget": "string", "value": "x"}}
     nodes = [node("a", "1Gi", **common), node("b", 2, **common), node("c", "off", **common)]
     exported = lab.export(pipeline(*nodes, node("d", **common), default="3G"))
-    assert limits(exported) == {"a": "1Gi", "b": "2G", "c": None, "d": "3G"}
+    assert limits(exported) == {"a": "1Gi", "b": "1908Mi", "c": None, "d": "2862Mi"}
 
 
 def test_nodes_inside_a_supernode(lab):
     inner = [node("own", "1Gi", mounted_volumes=volume()), node("heir"), node("out", "off")]
-    exported = lab.export(pipeline(node("top"), inner=inner, default="2G"))
-    assert limits(exported) == {"top": "2G", "own": "1Gi", "heir": "2G", "out": None}
+    exported = lab.export(pipeline(node("top"), inner=inner, default="2Gi"))
+    assert limits(exported) == {"top": "2Gi", "own": "1Gi", "heir": "2Gi", "out": None}
 
 
 def test_a_data_volume_wins_over_an_inherited_size(lab):
@@ -83,7 +83,7 @@ def test_a_size_beside_a_claim_at_dev_shm_goes_ahead_with_a_warning(workbench, a
     for result, output in ((exported, text), (submitted, *api.uploads)):
         assert result.returncode == 0, result.stdout
         assert re.search(r"\[Warning\]\[both\].*'scratch'.*old workaround", result.stdout)
-        assert limits(output) == {"both": None, "heir": "10G"}
+        assert limits(output) == {"both": None, "heir": "9537Mi"}
         assert output.count("mountPath: /dev/shm") == 2
 
 
@@ -93,10 +93,10 @@ def test_ids_that_differ_only_in_punctuation(lab):
 
 
 def test_labels_that_elyra_changes_or_empties(lab):
-    nodes = [node(f"n{index}", index + 1) for index in range(4)]
+    nodes = [node(f"n{index}", f"{index + 1}Gi") for index in range(4)]
     for each, label in zip(nodes, ["训练", "评估", "a/b", "a.b"], strict=True):
         each["app_data"]["ui_data"]["label"] = label
-    assert sorted(limits(lab.export(pipeline(*nodes))).values()) == ["1G", "2G", "3G", "4G"]
+    assert sorted(limits(lab.export(pipeline(*nodes))).values()) == ["1Gi", "2Gi", "3Gi", "4Gi"]
 
 
 @pytest.mark.parametrize("suffix", ["yaml", "py"])

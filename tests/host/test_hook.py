@@ -64,14 +64,14 @@ black.format_str = lambda code, mode: _format(code, mode=mode).replace("python:3
 def test_a_sites_own_processor_stays_and_gets_the_mount(workbench):
     result, exported = workbench.cli_export(pipeline(node("a", 1)), prelude=SITES_OWN_PROCESSOR)
     assert exported, result.stdout
-    assert limits(exported) == {"a": "1G"}
+    assert limits(exported) == {"a": "954Mi"}
     assert "FROM_THE_SITE" in exported
 
 
 def test_a_host_that_edits_its_formatted_code_takes_the_plain_path(workbench):
     result, exported = workbench.cli_export(pipeline(node("a", 1)), prelude=EDITS_FORMATTED_CODE)
     assert exported, result.stdout
-    assert limits(exported) == {"a": "1G"}
+    assert limits(exported) == {"a": "954Mi"}
     assert "example/python:4" in exported
 
 

@@ -78,7 +78,7 @@ def test_settings_have_one_effect_in_the_server_and_on_the_command_line(lab):
     config = lab.workbench.home / "config" / "jupyter_elyra_shm_config.py"
     try:
         config.write_text("c.SharedMemory.default_size = '1Gi'\nc.SharedMemory.max_size = 4")
-        expected = {"heir": "1Gi", "auto": "4G"}
+        expected = {"heir": "1Gi", "auto": "3815Mi"}
         assert (
             limits(lab.export(document))
             == limits(lab.workbench.cli_export(document)[1])

@@ -68,7 +68,7 @@ def test_pods(dag, server, s3, version, tmp_path):
     assert result.returncode == 0, result.stderr
     pods = json.loads(result.stdout.splitlines()[-1])
 
-    sized = {"script": "512M", "custom": "1500M", "custom_heir": "2Gi", "inner": "2Gi"}
+    sized = {"script": "512M", "custom": "1431Mi", "custom_heir": "2Gi", "inner": "2Gi"}
     expected = {name: [{"medium": "Memory", "sizeLimit": size}] for name, size in sized.items()}
     expected |= {"auto": [{"medium": "Memory"}], "off": [], "custom_off": []}
     assert {name: shm_of(pod) for name, pod in pods.items()} == expected

@@ -61,7 +61,9 @@ def test_a_size_is_mounted_or_refused(copies, name):
     assert list((copies / name).glob("unsized.*")), printed["unsized"]
     sized = list((copies / name).glob("sized.*"))
     if CASES[name][1].optional:
-        assert [limits(path.read_text()) for path in sized] == [{"train": "2G"}], printed["sized"]
+        assert [limits(path.read_text()) for path in sized] == [{"train": "1908Mi"}], printed[
+            "sized"
+        ]
         assert CASES[name][1].warning in printed["sized"]
         assert printed["doctor"] == 0
     else:

@@ -27,7 +27,7 @@ def compiled(tmp_path):
 
 @pytest.mark.parametrize(
     ("size", "limit"),
-    [("2Gi", "2Gi"), (0.5, "500M"), (Size("1G"), "1G"), ("auto", "auto"), ("off", None)],
+    [("2Gi", "2Gi"), (0.5, "477Mi"), (Size("512M"), "512M"), ("auto", "auto"), ("off", None)],
 )
 def test_replaces_an_earlier_mount_and_keeps_the_rest(compiled, size, limit):
     def configure(task):

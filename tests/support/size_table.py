@@ -1,4 +1,4 @@
-"""The size table: what is stored, and the limit it must give ("auto": none; None: no mount)."""
+"""The size table: what is stored, and the quantity it means ("auto": no limit; None: no mount)."""
 
 SIZES = [
     ({"size": "512Mi"}, "512Mi"),
@@ -32,6 +32,19 @@ SIZES = [
     ({"size": " AUTO "}, "auto"),
     ({"size": "Off"}, None),
 ]
+
+#: The quantities that are no whole number of pages, and the sizeLimit of each.
+ROUNDED = {
+    "1M": "1Mi",
+    "1500k": "2Mi",
+    "134217729": "129Mi",
+    "500M": "477Mi",
+    "1100M": "1050Mi",
+    "1500M": "1431Mi",
+    "2G": "1908Mi",
+    "3G": "2862Mi",
+    "4G": "3815Mi",
+}
 
 UNSET = [{}, None, "", 0, {"size": ""}, {"size": " "}, {"size": 0}, {"size": "0"}, {"size": None}]
 UNSET += [{"units": "G"}, {"size": "0 GB"}]
