@@ -32,8 +32,8 @@ class SharedMemory:
     strict: bool = False
     #: False emits no mounts, for clusters that inject their own.
     enabled: bool = True
-    #: Which steps report what they used: sized, all or off.
-    watch: str = "sized"
+    #: Which steps report what they used: likely (sized, or with the hint), sized, all or off.
+    watch: str = "likely"
     #: End a watched step that is idle for this many seconds after it ran out.
     stop_hung_after: float | None = None
 
@@ -50,8 +50,8 @@ def _switch(value: object) -> bool:
 
 
 def _watch(value: object) -> str:
-    if (word := str(value).strip().lower()) not in ("sized", "all", "off"):
-        raise UserError(f"{quote(value)} is not one of sized, all and off.")
+    if (word := str(value).strip().lower()) not in ("likely", "sized", "all", "off"):
+        raise UserError(f"{quote(value)} is not one of likely, sized, all and off.")
     return word
 
 

@@ -80,7 +80,7 @@ def test_the_recommended_set_up(workbench, s3, tmp_path):
     assert "Idle RAM in all: 7 GB" in result.stdout
     _, exported = workbench.cli_export(document)
     assert limits(exported) == {"heir": "16Gi", "none": None}
-    assert "watcher.py" in str(container_of(exported, "none"))
+    assert "_shm_pid" in str(container_of(exported, "none"))
 
 
 def test_the_size_table():

@@ -12,7 +12,7 @@ def test_defaults():
     assert found.max_size is None
     assert found.strict is False
     assert found.enabled is True
-    assert found.watch == "sized"
+    assert found.watch == "likely"
 
 
 def test_the_environment_beats_json_beats_python_beats_later_folders(site, tmp_path, monkeypatch):
@@ -40,7 +40,7 @@ def test_the_environment_beats_json_beats_python_beats_later_folders(site, tmp_p
         ({"ELYRA_SHM_MAX_SIZE": "1"}, "Use ELYRA_SHM_MAX"),
         ({"ELYRA_SHM_MAX": "auto"}, "ELYRA_SHM_MAX: the maximum must be an amount"),
         ({"ELYRA_SHM_STRICT": "maybe"}, "ELYRA_SHM_STRICT: 'maybe' is neither true nor false"),
-        ({"ELYRA_SHM_WATCH": "true"}, "ELYRA_SHM_WATCH: 'true' is not one of sized, all and off"),
+        ({"ELYRA_SHM_WATCH": "true"}, "ELYRA_SHM_WATCH: 'true'"),
         ({"ELYRA_SHM_DEFAULT": "2", "ELYRA_SHM_MAX": "1"}, "above the maximum"),
     ],
 )

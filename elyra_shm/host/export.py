@@ -1,5 +1,7 @@
 """One export or submit in progress: its mounts, and the check that its output holds them."""
 
+import json
+import logging
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,6 +33,10 @@ class Export:
     is_checked = False
     #: The source that `speed` kept from Elyra's formatters.
     unformatted: str | None = None
+    #: Whether to watch every script and notebook, unless the site's setting is off.
+    watch_all = False
+    #: The nodes whose commands start the watcher. `watching` decides it once the tasks are made.
+    watched: frozenset[str] = frozenset()
 
     def __init__(self, pipeline: Any, problem: str | None = None) -> None:
         """`problem` says why no mount can be made. Raises RuntimeError, which Elyra shows well."""
@@ -53,6 +59,15 @@ class Export:
             raise RuntimeError("\n".join(errors))
         mounts = {key: resolve(step, self.settings).mount for key, step in self.steps.items()}
         self.mounts = {key: mount for key, mount in mounts.items() if mount}
+        #: The nodes whose archives have the watcher.
+        self.carry_watcher: set[str] = set()
+        self.warnings: list[str] = []
+
+    def warn(self, sentences: str) -> None:
+        """Warn the user once: in the log, which the command line shows, and in the editor."""
+        if sentences not in self.warnings:
+            self.warnings.append(sentences)
+            logging.getLogger("elyra_shm").warning(sentences)
 
     @cached_property
     def mark(self) -> str:
@@ -130,6 +145,18 @@ def is_unchecked(pipeline: Any) -> bool:
     """Whether an exported pipeline has mounts that we never saw in its output."""
     export = getattr(pipeline, "elyra_shm_export", None) or Export(pipeline)
     return bool(export.mounts) and not export.is_checked
+
+
+def send_warnings(pipeline: Any) -> None:
+    """Put an export's warnings in a header of the reply, if a request to Jupyter asked for it."""
+    export = getattr(pipeline, "elyra_shm_export", None)
+    if not export or not export.warnings:
+        return
+    from jupyter_server import CallContext
+
+    if handler := CallContext.get(CallContext.JUPYTER_HANDLER):
+        # Named in labextension/src too. Elyra's handler leaves no room in the reply's body.
+        handler.set_header("Elyra-Shm-Warnings", json.dumps(export.warnings))
 
 
 def archive_folder(stock: Callable[[], str], /) -> str:

@@ -62,6 +62,7 @@ async def _guarded(
             f"The pipeline was written or submitted, but its steps may lack their shared memory: "
             f"{current_host()} went around elyra-shm's check. Upgrade elyra-shm."
         )
+    export.send_warnings(pipeline)
     return result
 
 

@@ -1,112 +1,164 @@
 """Giving script and notebook steps the watcher: in their archives, and in their commands."""
 
 import hashlib
-import logging
+import json
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from elyra_shm.advice.identity import digest_of, parameter_values
 from elyra_shm.advice.words import shortage_cure
 from elyra_shm.errors import quote
+from elyra_shm.hints.scan import with_code_uses
+from elyra_shm.host.delivery import add_watcher
 from elyra_shm.host.export import Export, current_export, exporting
-from elyra_shm.host.origin import as_stored
+from elyra_shm.host.shell import Command, airflow_command, kfp_command
 from elyra_shm.host.versions import current_host
-from elyra_shm.usage.delivery import (
-    add_watcher,
-    is_watched,
-    watched_command,
-    watched_component,
-    would_upload_watcher,
-)
-from elyra_shm.usage.reports import reports_folder
+from elyra_shm.step import Step
+from elyra_shm.watched import is_wanted
 
 Stock = Callable[..., Any]
 
-_log = logging.getLogger("elyra_shm")
+# Argo refuses a workflow over 1 MiB, after a submit that succeeds, and its status needs room too.
+_MOST_WORKFLOW_BYTES = 700_000
+# What KFP 2.17 adds for each task, beside its definition and settings: its driver, mostly.
+_TASK_BYTES = 2400
+_MOST_NAMES = 5  # in one warning
 
 
 def archive(processor: Any, stock: Stock, /, operation: Any) -> Any:
-    """Return the archive of a node's files, with the watcher if the node is watched."""
-    path, export = stock(processor, operation), current_export.get()
-    if (
-        export
-        and _is_wanted(export, operation)
-        and not would_upload_watcher(operation.outputs, operation.id)
-    ):
-        pipeline = export.pipeline
-        runtime = processor._get_metadata_configuration("runtimes", pipeline.runtime_config)
-        prefix = pipeline.pipeline_properties.get("cos_object_prefix")
+    """Return the archive of a node's files, with the watcher if the node is to be watched."""
+    path = stock(processor, operation)
+    export = current_export.get()
+    if not export or current_host().uses_kfp_v1:
+        return path
+    step = _scanning_step(export, operation.id, processor)
+    if is_wanted(step, export.settings, watch_all=export.watch_all):
+        runtime = processor._get_metadata_configuration("runtimes", export.pipeline.runtime_config)
         add_watcher(
             Path(path),
-            operation.id,
             endpoint=runtime.metadata["cos_endpoint"],
             bucket=runtime.metadata["cos_bucket"],
-            folder=reports_folder(prefix, pipeline.source or pipeline.name, operation.id),
-            **_about_step(export, operation.id, Path(processor.root_dir)),
+            folder=export.folders.reports(operation.id, export.mark),
+            labels=_labels(export, operation.id),
+            cure=shortage_cure(step, export.settings),
+            stop_hung_after=export.settings.stop_hung_after,
         )
+        export.carry_watcher.add(operation.id)
     return path
 
 
-def _is_wanted(export: Export, operation: Any) -> bool:
-    can_report = operation.is_generic and not current_host().uses_kfp_v1
-    return can_report and is_watched(export.mounts.get(operation.id), export.settings)
-
-
-def _about_step(export: Export, key: str, root: Path) -> dict[str, object]:
-    """Return what the watcher is to say after a shortage, and what it is to put in its report."""
-    pipeline, node, mount = export.pipeline, export.nodes[key], export.mounts.get(key)
-    defaults = as_stored(pipeline.pipeline_properties)
-    parameters = parameter_values(as_stored(pipeline.parameters) or [])
-    labels = {
-        "digest": digest_of(node, defaults, parameters, root),
-        "file": Path(node.filename).name,
-        "no_cap": bool(mount and mount.size.is_auto),
-    }
-    return {
-        "cure": shortage_cure(export.steps[key], export.settings),
-        "stop_hung_after": export.settings.stop_hung_after,
-        "labels": {name: value for name, value in labels.items() if value is not None},
-    }
-
-
 def kfp_tasks(processor: Any, stock: Stock, /, pipeline: Any, *args: Any, **kwargs: Any) -> Any:
-    """Return the tasks that Elyra hands its KFP template, with the watcher in their scripts."""
+    """Return the tasks that Elyra hands its KFP template, with our additions to their scripts."""
     with exporting(pipeline) as export:
         tasks = stock(processor, pipeline, *args, **kwargs)
-    for task in _rewritten(export, tasks, "component_definition", watched_component):
-        definition = task["component_definition"].encode()
-        task["component_definition_hash"] = hashlib.sha256(definition).hexdigest()
+    commands = _known_commands(export, tasks, "component_definition", kfp_command)
+    export.watched = _watched_within_argos_limit(export, tasks, commands, processor)
+    for key, definition in _texts(export, commands, export.watched).items():
+        tasks[key]["component_definition"] = definition
+        tasks[key]["component_definition_hash"] = hashlib.sha256(definition.encode()).hexdigest()
     return tasks
 
 
 def watch_airflow_tasks(export: Export, tasks: dict[str, Any]) -> None:
-    """Give the watched ones of the tasks for Elyra's Airflow template their new command."""
-    _rewritten(export, tasks, "argument_list", watched_command)
+    """Put our additions in the commands of the tasks that Elyra hands its Airflow template."""
+    commands = _known_commands(export, tasks, "argument_list", airflow_command)
+    export.watched = frozenset(export.carry_watcher & commands.keys())
+    for key, text in _texts(export, commands, export.watched).items():
+        tasks[key]["argument_list"] = text
 
 
-def _rewritten(
-    export: Export, tasks: dict[str, Any], field: str, rewrite: Callable[[str, str], str | None]
-) -> list[Any]:
-    """Rewrite a field of each watched task and return those, with a warning for the others."""
-    done, unknown = [], []
+def _scanning_step(export: Export, key: str, processor: Any) -> Step:
+    """Return a node's step, able to read its code for the hint."""
+    [step] = with_code_uses([export.steps[key]], Path(processor.root_dir))
+    return step
+
+
+def _labels(export: Export, key: str) -> dict[str, object]:
+    """Return what the watcher is to put in its report, beside what it measures."""
+    mount = export.mounts.get(key)
+    labels = {
+        "mark": export.mark,
+        "digest": export.digests[key].job,
+        "parameters": export.digests[key].parameters,
+        "file": Path(export.steps[key].filename).name,
+        "no_cap": mount is not None and mount.size.is_auto,
+    }
+    return {name: value for name, value in labels.items() if value is not None}
+
+
+def _known_commands(
+    export: Export, tasks: dict[str, Any], field: str, split: Callable[[str], Command | None]
+) -> dict[str, Command]:
+    """Return the commands that we have something to add to. Warn of those that we do not know."""
+    commands = {}
+    unknown = []
     for key, operation in export.pipeline.operations.items():
-        if not _is_wanted(export, operation):
+        needs_more = key in export.mounts or key in export.carry_watcher
+        if not operation.is_generic or not needs_more:
             continue
-        stock = tasks.get(key, {}).get(field)
-        if would_upload_watcher(operation.outputs, key):
-            why = "%s will not report its use, as its output files would take in the watcher."
-            _log.warning(why, quote(operation.name))
-        elif isinstance(stock, str) and (watched := rewrite(stock, key)):
-            tasks[key][field] = watched
-            done.append(tasks[key])
+        text = tasks.get(key, {}).get(field)
+        command = split(text) if isinstance(text, str) else None
+        if command:
+            commands[key] = command
         else:
-            unknown.append(quote(operation.name))
+            unknown.append(operation.name)
     if unknown:
-        _log.warning(
-            "%s will get any shared memory that is set, but will not report its use: "
-            "%s writes a command that elyra-shm does not know.",
-            ", ".join(unknown),
-            current_host(),
+        export.warn(
+            f"{_listed(unknown)} will get any shared memory that is set, but will not report its "
+            f"use, and joblib may move to /dev/shm there: {current_host()} writes a command that "
+            "elyra-shm does not know. Upgrade elyra-shm."
         )
-    return done
+    return commands
+
+
+def _watched_within_argos_limit(
+    export: Export, tasks: dict[str, Any], commands: dict[str, Command], processor: Any
+) -> frozenset[str]:
+    """Return the nodes to watch: all that are wanted, else the likely ones, else none."""
+
+    def fits(watched: frozenset[str]) -> bool:
+        return _workflow_bytes(tasks, _texts(export, commands, watched)) <= _MOST_WORKFLOW_BYTES
+
+    wanted = frozenset(export.carry_watcher & commands.keys())
+    if not wanted or fits(wanted):
+        return wanted
+    only_likely = replace(export.settings, watch="likely")
+    likely = frozenset(
+        key for key in wanted if is_wanted(_scanning_step(export, key, processor), only_likely)
+    )
+    if likely and fits(likely):
+        watched = likely
+        who_reports = "only the steps that have a size, or likely need one, will report their use"
+    else:
+        watched = frozenset()
+        who_reports = "no step will report what it used"
+    export.warn(
+        "This pipeline is too large to be watched, as Argo limits a workflow to 1 MiB. Every "
+        f"size is applied, but {who_reports}. To get all reports, split the pipeline."
+    )
+    return watched
+
+
+def _workflow_bytes(tasks: dict[str, Any], definitions: dict[str, str]) -> int:
+    """Estimate the size of Argo's workflow, if these tasks had these new definitions."""
+    total = 0
+    for key, task in tasks.items():
+        definition = definitions.get(key) or task.get("component_definition")
+        parts = [definition, task.get("task_inputs"), task.get("task_modifiers"), task.get("doc")]
+        total += _TASK_BYTES + len(json.dumps(parts, default=str, skipkeys=True))
+    return total
+
+
+def _texts(export: Export, commands: dict[str, Command], watched: frozenset[str]) -> dict[str, str]:
+    """Return the commands' new texts, if these nodes are watched."""
+    return {
+        key: command.text(has_mount=key in export.mounts, is_watched=key in watched)
+        for key, command in commands.items()
+    }
+
+
+def _listed(names: list[str]) -> str:
+    shown = ", ".join(map(quote, names[:_MOST_NAMES]))
+    more = len(names) - _MOST_NAMES
+    return f"{shown} and {more} more" if more > 0 else shown

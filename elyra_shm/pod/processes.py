@@ -9,8 +9,31 @@ import signal
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-GRACE_SECONDS = 10  # the step's shell waits 20 s for us after we end its job
+#: Tells the step's shell that its job is being ended. No job sends this real-time signal.
+HUNG_SIGNAL = 40
+
+_GRACE_SECONDS = 10  # the step's shell waits 20 s for us after we end its job
+_ZOMBIE = "Z"
+_RUNS_OR_AWAITS_DISK = ("R", "D")
+
+
+class _Status(NamedTuple):
+    state: str
+    parent: int
+    #: Its own and its ended children's.
+    cpu_ticks: int
+
+
+class Activity(NamedTuple):
+    """What the processes in a step's container have done so far."""
+
+    cpu_seconds: float
+    #: What the job has read and written: files, pipes and its output.
+    io_bytes: int
+    #: Those that run now, or wait for a disk.
+    working: set[int]
 
 
 def read(path: Path) -> str:
@@ -21,17 +44,24 @@ def read(path: Path) -> str:
         return ""
 
 
+def read_numbers(path: Path) -> dict[str, int]:
+    """Return the "name number" lines of a kernel file."""
+    lines = re.findall(r"(?m)^(\w+):?\s+(\d+)", read(path))
+    return {name: int(number) for name, number in lines}
+
+
 def is_alive(process: int) -> bool:
     """Return whether a process exists and is no zombie."""
-    return _stat(process)[:1] not in ([], ["Z"])
+    status = _status(process)
+    return status is not None and status.state != _ZOMBIE
 
 
 def descendants(ancestors: Iterable[int]) -> list[int]:
     """Return the descendants of these processes, but for this one, with parents first."""
     children: dict[int, list[int]] = {}
     for process in _others():
-        if fields := _stat(process):
-            children.setdefault(int(fields[1]), []).append(process)
+        if status := _status(process):
+            children.setdefault(status.parent, []).append(process)
     found = [child for each in ancestors for child in children.pop(each, [])]
     for process in found:
         found += children.pop(process, [])
@@ -48,26 +78,43 @@ def neighbours(shell: int) -> set[int]:
     return found
 
 
-def activity(processes: Iterable[int]) -> tuple[float, set[int]]:
-    """Return their CPU seconds, with their ended children's, and those that run or await a disk."""
-    stats = {process: _stat(process) for process in processes}
-    ticks = sum(int(field) for fields in stats.values() for field in fields[11:15])
-    working = {process for process, fields in stats.items() if fields[:1] in (["R"], ["D"])}
-    return ticks / os.sysconf("SC_CLK_TCK"), working
+def activity(shell: int) -> Activity:
+    """Return what the processes in a shell's container have done so far."""
+    # The shell's ancestors are KFP's launcher and Argo's, which copy our own lines to the log.
+    launchers = _lineage(shell)
+    cpu_ticks = 0
+    io_bytes = 0
+    working = set()
+    for process in neighbours(shell):
+        status = _status(process)
+        if status is None:
+            continue
+        cpu_ticks += status.cpu_ticks
+        if status.state in _RUNS_OR_AWAITS_DISK:
+            working.add(process)
+        if process not in launchers:
+            counts = read_numbers(Path(f"/proc/{process}/io"))
+            io_bytes += counts.get("rchar", 0) + counts.get("wchar", 0)
+    return Activity(cpu_ticks / os.sysconf("SC_CLK_TCK"), io_bytes, working)
 
 
 def mapped_files(processes: Iterable[int]) -> set[str]:
     """Return the names of the files in /dev/shm that these processes have mapped."""
-    maps = (read(Path(f"/proc/{process}/maps")) for process in processes)
-    return {name for text in maps for name in re.findall(r" /dev/shm/(.*)", text)}
+    names = set()
+    for process in processes:
+        names.update(re.findall(r" /dev/shm/(.*)", read(Path(f"/proc/{process}/maps"))))
+    return names
 
 
 def end_job(shell: int) -> None:
     """Send SIGTERM to a shell's descendants, and SIGKILL to those that outlast the grace."""
-    job, deadline = descendants([shell]), time.monotonic() + GRACE_SECONDS
+    job = descendants([shell])
+    _send([shell], HUNG_SIGNAL)
     _send(job, signal.SIGTERM)
-    while (job := list(filter(is_alive, job))) and time.monotonic() < deadline:
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while job and time.monotonic() < deadline:
         time.sleep(0.1)
+        job = [process for process in job if is_alive(process)]
     _send(job + descendants(job), signal.SIGKILL)
 
 
@@ -78,8 +125,22 @@ def _send(processes: list[int], number: int) -> None:
 
 
 def _others() -> set[int]:
-    return set(map(int, filter(str.isdigit, os.listdir("/proc")))) - {os.getpid()}  # noqa: PTH208
+    """Return every process that can be seen from here, but for this one."""
+    names = os.listdir("/proc")  # noqa: PTH208
+    return {int(name) for name in names if name.isdigit()} - {os.getpid()}
 
 
-def _stat(process: int) -> list[str]:
-    return read(Path(f"/proc/{process}/stat")).rpartition(")")[2].split()
+def _lineage(process: int) -> set[int]:
+    """Return a process and its ancestors."""
+    status = _status(process)
+    if status is None:
+        return set()
+    return {process} | _lineage(status.parent)
+
+
+def _status(process: int) -> _Status | None:
+    # The fields after the program's name, as `man 5 proc` lists them.
+    fields = read(Path(f"/proc/{process}/stat")).rpartition(")")[2].split()
+    if not fields:
+        return None
+    return _Status(state=fields[0], parent=int(fields[1]), cpu_ticks=sum(map(int, fields[11:15])))

@@ -11,11 +11,10 @@ from elyra_shm.errors import printable
 from elyra_shm.explain import words
 from elyra_shm.formats.shapes import Json
 from elyra_shm.settings import SharedMemory
-from elyra_shm.step import resolve
 from elyra_shm.units import format_bytes, format_ram, ram_share, shm_share
-from elyra_shm.usage.delivery import is_watched
 from elyra_shm.usage.history import History
 from elyra_shm.usage.reports import ClusterRun
+from elyra_shm.watched import is_wanted
 
 _ENDINGS = {
     "ok": "Last run passed",
@@ -151,6 +150,6 @@ def _why_no_report(history: History, settings: SharedMemory) -> str:
         return "it is a custom component, and only scripts and notebooks are watched."
     if settings.watch == "off":
         return "it is not watched, as the site's setting `watch` is off."
-    if not is_watched(resolve(history.step, settings).mount, settings):
+    if not is_wanted(history.step, settings):
         return "it is not watched, as it gets no shared memory size."
     return "it may have never run on this runtime while watched, or its report was lost or deleted."

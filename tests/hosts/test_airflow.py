@@ -79,7 +79,7 @@ def test_pods(dag, server, s3, version, tmp_path):
         assert pod["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"] == "shm"
         assert pod["spec"]["containers"][0]["volumeMounts"][0]["mountPath"] == "/data"
 
-    watched = {name for name, pod in pods.items() if "watcher.py" in str(pod)}
+    watched = {name for name, pod in pods.items() if "_shm_pid" in str(pod)}
     assert watched == {"script", "auto", "inner"}
     container = pods["script"]["spec"]["containers"][0]
     result = run_command(container, tmp_path / "pod", runtime="airflow")

@@ -1,20 +1,17 @@
-"""The commands that get the watcher, and those that we leave alone."""
+"""What we add to a step's archive and command, and the commands that we leave alone."""
 
+import gzip
 import os
 import subprocess
 import tarfile
 
 import pytest
 
-from elyra_shm.settings import InvalidSetting, load_settings
-from elyra_shm.usage.delivery import (
-    add_watcher,
-    watched_command,
-    watched_component,
-    would_upload_watcher,
-)
-from tests.support.environments import ROOT
-from tests.support.watched import AIRFLOW_COMMAND, COMPONENT
+from elyra_shm.host.delivery import add_watcher
+from elyra_shm.host.shell import airflow_command, kfp_command
+from tests.support.watched import AIRFLOW_COMMAND, ARCHIVE, COMPONENT, Step, script_of
+
+BOTH_RUNTIMES = pytest.mark.parametrize("airflow", [False, True], ids=["kfp", "airflow"])
 
 
 @pytest.mark.parametrize(
@@ -22,12 +19,13 @@ from tests.support.watched import AIRFLOW_COMMAND, COMPONENT
     [
         COMPONENT.replace("bootstrapper.py", "-m elyra.start"),
         COMPONENT.replace("[sh, -c]", "[python3, -c]"),
+        COMPONENT.replace("--cos-dependencies-archive", "--files"),
         COMPONENT + '\n      sh -c "echo done"\n',
         COMPONENT.replace("'job.py'", "'two\nlines.py'"),
     ],
 )
 def test_an_unknown_component_is_left_alone(definition):
-    assert watched_component(definition, "id") is None
+    assert kfp_command(definition) is None
 
 
 @pytest.mark.parametrize(
@@ -39,53 +37,53 @@ def test_an_unknown_component_is_left_alone(definition):
     ],
 )
 def test_an_unknown_airflow_command_is_left_alone(command):
-    assert watched_command(command, "id") is None
+    assert airflow_command(command) is None
 
 
 def test_what_users_quote_stays_as_it_is():
     arguments = "--inputs 'a;b && c#.csv' "
-    assert f"{arguments.strip()}; " in watched_command(AIRFLOW_COMMAND + arguments, "id")
+    command = airflow_command(AIRFLOW_COMMAND + arguments)
+    assert arguments in command.text(has_mount=True, is_watched=True)
 
 
 @pytest.mark.parametrize(
-    ("output", "expected"),
-    [
-        *((each, True) for each in (".", "./", " .* ", "./.e*/*.py")),
-        *((each, False) for each in ("*", "*.*", "./*", "", ".cache", "out/.*", "../x", "/")),
-    ],
+    ("split", "stock"), [(kfp_command, COMPONENT), (airflow_command, AIRFLOW_COMMAND)]
 )
-def test_outputs_that_would_take_in_the_watcher(output, expected):
-    assert would_upload_watcher(["model.pt", output], "id") is expected
+def test_the_bytes_that_we_add_even_for_the_longest_name_of_a_file(split, stock):
+    stock = stock.replace(ARCHIVE, "a" * 255)
+    command = split(stock)
+    assert command.text(has_mount=False, is_watched=False) == stock
+    assert len(command.text(has_mount=True, is_watched=False)) - len(stock) <= 130
+    assert len(command.text(has_mount=True, is_watched=True)) - len(stock) <= 1000
 
 
-def test_admins_are_shown_exactly_the_lines_that_are_added():
-    added = set(watched_component(COMPONENT, "id").splitlines()) - set(COMPONENT.splitlines())
-    shown = (ROOT / "docs" / "admins.md").read_text().splitlines()
-    assert len(added) == 10
-    assert [line for line in added if line.strip() not in shown] == []
-
-
-def test_the_archive_keeps_the_nodes_files(tmp_path):
-    (tmp_path / "data.bin").write_bytes(data := os.urandom(100_000))
-    with tarfile.open(archive := tmp_path / "job.tar.gz", "w:gz") as tar:
+def test_the_archive_unpacks_to_the_same_bytes(tmp_path):
+    (tmp_path / "data.bin").write_bytes(os.urandom(100_000))
+    archive = tmp_path / "job.tar.gz"
+    with tarfile.open(archive, "w:gz") as tar:
         tar.add(tmp_path / "data.bin", "data.bin")
-    add_watcher(archive, "id", endpoint="http://s3.example", bucket="b", folder="f/")
-    (out := tmp_path / "out").mkdir()
-    unpacked = subprocess.run(["tar", "-zxf", archive], cwd=out, capture_output=True, check=True)
-    assert unpacked.stderr == b""
-    assert (out / "data.bin").read_bytes() == data
-    assert {"step.json", "watcher.py"} < {path.name for path in out.glob(".*/*")}
+    stock = gzip.decompress(archive.read_bytes())
+    add_watcher(archive, endpoint="http://s3.example", bucket="b", folder="f/")
+    assert gzip.decompress(archive.read_bytes()) == stock
+    listed = subprocess.run(["tar", "-ztf", archive], capture_output=True, text=True, check=True)
+    assert (listed.stdout, listed.stderr) == ("data.bin\n", "")
 
 
-@pytest.mark.parametrize(("typed", "seconds"), [("600", 600), ("90 s", 90), ("off", None)])
-def test_stop_hung_after_is_off_or_seconds(monkeypatch, typed, seconds):
-    assert load_settings().stop_hung_after is None
-    monkeypatch.setenv("ELYRA_SHM_STOP_HUNG_AFTER", typed)
-    assert load_settings().stop_hung_after == seconds
-
-
-@pytest.mark.parametrize("typed", ["10m", "-5", "0.1", "true", "nan"])
-def test_any_other_stop_hung_after_is_refused(monkeypatch, typed):
-    monkeypatch.setenv("ELYRA_SHM_STOP_HUNG_AFTER", typed)
-    with pytest.raises(InvalidSetting, match=r"ELYRA_SHM_STOP_HUNG_AFTER: .* neither seconds"):
-        load_settings()
+@BOTH_RUNTIMES
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ({}, "/tmp"),
+        ({"TMPDIR": "{folder}/two words"}, "{folder}/two words"),
+        ({"TMPDIR": "/proc"}, "/tmp"),
+        ({"JOBLIB_TEMP_FOLDER": "/dev/shm"}, "/dev/shm"),
+    ],
+    ids=["plain", "own temporary folder", "one that cannot be written", "own choice"],
+)
+def test_joblibs_folder(tmp_path, airflow, variables, expected):
+    (tmp_path / "two words").mkdir()
+    step = Step(tmp_path, "import os; print(os.environ['JOBLIB_TEMP_FOLDER'])")
+    step.script = script_of(airflow=airflow, has_mount=True)
+    step.env |= {name: value.format(folder=tmp_path) for name, value in variables.items()}
+    ending = step.run()
+    assert (ending.stdout.strip(), ending.stderr) == (expected.format(folder=tmp_path), "")

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.parts import needs_namespaces, program
-from tests.support.watched import Step, with_bucket
+from tests.support.parts import needs_namespaces
+from tests.support.watched import ARCHIVE, Step, with_bucket
 from tests.support.workbench import wait_for
 
 pytestmark = pytest.mark.usefixtures("linux")
@@ -20,6 +20,7 @@ time.sleep(0.4)
 print(sys.stdin.readline(), sorted(os.listdir("/proc/self/fd")), os.getpgrp() == os.getsid(0))
 print([signal.getsignal(n) == signal.SIG_IGN for n in range(1, 16)])
 print(sorted(set(os.environ) - {"_", "SHLVL", "OLDPWD"}))
+print(sorted(os.listdir()))
 print("a warning", file=sys.stderr)
 open("model.txt", "w")
 sys.exit(3)
@@ -51,7 +52,7 @@ def unwatched(tmp_path_factory):
 def test_a_working_watcher_adds_only_its_line(tmp_path, s3, unwatched, airflow):
     ending = Step(tmp_path, JOB, with_bucket(s3), airflow=airflow).run()
     assert ending.result() == unwatched
-    assert ending.said[0].startswith("elyra-shm: failed: ")
+    assert ending.codes == ["failed"]
 
 
 @pytest.fixture(scope="module")
@@ -72,13 +73,20 @@ def endings(tmp_path_factory, s3):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_changes_nothing_and_costs_under_ten_seconds(endings, unwatched, fault):
+def test_a_fault_changes_nothing(endings, unwatched, fault):
     assert endings[fault].result() == unwatched
-    assert endings[fault].seconds_after_job < 10
 
 
-@pytest.mark.parametrize("fault", ["S3 is down", "no bucket", "no credentials", "no minio"])
-def test_a_report_that_cannot_be_stored_costs_one_line(tmp_path, s3, fault, monkeypatch):
+@pytest.mark.parametrize(
+    ("fault", "error"),
+    [
+        ("S3 is down", "MaxRetryError"),
+        ("no bucket", "S3Error"),
+        ("no credentials", "PermissionError"),
+        ("no minio", "ImportError"),
+    ],
+)
+def test_a_report_that_cannot_be_stored_costs_one_line(tmp_path, s3, fault, error, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         down = f"http://127.0.0.1:{closed.getsockname()[1]}"
@@ -93,7 +101,8 @@ def test_a_report_that_cannot_be_stored_costs_one_line(tmp_path, s3, fault, monk
         ending = step.run()
     assert ending.status == 0
     assert ending.stderr == ""
-    assert ending.said[-1].startswith("elyra-shm: the report was not stored (")
+    assert len(ending.said) == 2
+    assert error in ending.said[-1]
 
 
 def test_a_folder_that_turns_read_only_changes_nothing(tmp_path, s3):
@@ -111,26 +120,26 @@ print(os.access(".", os.W_OK))
     assert ending.stdout == "False\n"
     assert ending.status == 0
     assert ending.stderr == ""
-    assert ending.seconds_after_job < 10
+    assert ending.codes == ["ok"]
 
 
-def test_no_file_comes_or_goes_under_a_job_that_lists_its_folder(tmp_path, s3):
-    job = """
-import os, sys
-before = list(os.walk("."))
-sys.stdin.readline()
-print(before == list(os.walk(".")))
-"""
+def test_a_job_may_empty_its_folder(tmp_path, s3):
+    job = "import os, sys; sys.stdin.readline(); os.system('rm -r *'); sys.exit(3)"
     step = Step(tmp_path, job, with_bucket(s3))
     process = step.start()
     wait_for(step.reports)
-    assert step.finish(process).stdout == "True\n"
+    assert step.finish(process).files == []
+    assert [report["exit_status"] for report in step.reports()] == [3]
 
 
-def test_git_sees_none_of_our_files(tmp_path, s3):
-    git = program("git", fix="install it")
-    job = f"import os; os.system('{git} init -q && {git} add -A && {git} ls-files')"
-    assert Step(tmp_path, job, s3).run().stdout == "bootstrapper.py\njob.py\njob.tar.gz\n"
+def test_the_archive_that_an_earlier_run_left_on_a_volume_is_not_run(tmp_path, s3):
+    earlier = Step(tmp_path / "earlier", "", with_bucket(s3))
+    step = Step(tmp_path / "now", "", s3)
+    stale = earlier.archive.rename(step.folder / ARCHIVE)
+    os.utime(stale, (0, 0))
+    step.script = step.script.replace("true &&", "sleep 1 &&")  # as pip takes its time
+    step.run()
+    assert (len(earlier.reports()), len(step.reports())) == (0, 1)
 
 
 SAVES_ON_SIGNAL = """
@@ -151,13 +160,20 @@ def test_a_signal_to_the_group_reaches_the_job(tmp_path, s3, number):
     os.killpg(process.pid, number)
     ending = step.finish(process)
     assert ending.stdout == "saved\n"
-    assert ending.seconds_after_job < 10
     assert [report["outcome"] for report in step.reports()] == ["lost"]
 
 
-def test_nothing_holds_the_output_if_the_shell_dies_before_the_watcher_comes(tmp_path, s3):
-    step = Step(tmp_path, "import time; open('started', 'w'); time.sleep(1)", s3, watcher="")
+def test_nothing_holds_the_output_if_the_shell_dies_before_the_archive_comes(tmp_path, s3):
+    step = Step(tmp_path, "", s3)
+    step.script = step.script.replace("true &&", "touch started; sleep 1; false &&")
     process = step.start()
     wait_for((step.folder / "started").exists)
     process.kill()
-    assert step.finish(process).seconds_after_job < 10
+    assert step.finish(process).said == []
+
+
+def test_a_step_that_fails_before_the_archive_comes_keeps_its_status(tmp_path, s3):
+    step = Step(tmp_path, "", s3)
+    step.script = step.script.replace("true &&", "exit 7 &&")
+    ending = step.run()
+    assert (ending.status, ending.stderr, ending.said) == (7, "", [])

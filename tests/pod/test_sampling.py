@@ -53,6 +53,21 @@ def test_v2_in_a_container(tmp_path, stored, limit):
     assert cgroup.oom_kills() == 2
 
 
+@pytest.mark.parametrize(("stored", "limit"), [(500, 500), (9223372036854771712, None)])
+def test_v1_reports_the_containers_own_limit_and_never_the_nodes(tmp_path, stored, limit):
+    files = {"memory.stat": V1_STAT.format(limit or 9000), "memory.limit_in_bytes": f"{stored}\n"}
+    cgroup = find(tmp_path, "4:memory:/main\n", "/main", "cgroup cgroup rw,memory", files)
+    assert StepRam(cgroup, 0).limit == limit
+
+
+@pytest.mark.parametrize(("stored", "limit"), [("500\n", 500), ("max\n", None)])
+def test_v2_reports_the_containers_own_limit_and_never_the_nodes(tmp_path, stored, limit):
+    files = {"kubepods/memory.stat": V2_STAT.format(870), "kubepods/memory.max": "9000\n"}
+    files |= {"kubepods/main/memory.stat": V2_STAT.format(70), "kubepods/main/memory.max": stored}
+    cgroup = find(tmp_path, "0::/kubepods/main\n", "/", "cgroup2 cgroup rw", files)
+    assert StepRam(cgroup, 0).limit == limit
+
+
 def test_v2_under_a_parent_that_others_use_too(tmp_path):
     files = {"pod/memory.stat": V2_STAT.format(870), "pod/memory.max": "1000\n"}
     files |= {"pod/main/memory.stat": V2_STAT.format(70), "pod/main/memory.max": "500\n"}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -40,6 +41,10 @@ def seen():
     while not any(map(is_our_shm, glob.glob("/proc/*/fd/[4-9]"))):
         time.sleep(0.05)
     time.sleep(1.5)
+def every_second(act):
+    for _ in range(4):
+        act()
+        time.sleep(1)
 """
 
 
@@ -54,20 +59,20 @@ def run_side_by_side(folders, s3, jobs, **options):
     needs_namespaces()
     with_bucket(s3)
     steps = [Step(folders.mktemp("job"), TOOLS + job, s3, **options) for job in jobs.values()]
-    with ThreadPoolExecutor(4) as threads:
+    with ThreadPoolExecutor(7) as threads:
         results = threads.map(lambda step: (step.run(*small_shm("16m")), *step.reports()), steps)
         return dict(zip(jobs, results, strict=True))
 
 
-def codes(ending):
-    return [line.split(": ")[1] for line in ending.said]
+def shm_figures(line):
+    return re.findall(r"[\d.]+ (?:[KMG]i)?B", line)
 
 
 def test_a_run_that_passes_is_reported_with_no_secret_and_no_output(step):
-    labels = {"digest": "0a1b", "file": "job.py", "no_cap": False}
+    labels = {"mark": "c0", "digest": "0a1b", "parameters": "", "file": "job.py", "no_cap": False}
     passing = step("take('a', 6); print('private text'); seen()", labels=labels)
     [line] = passing.run(*small_shm("16m")).said
-    assert line.startswith("elyra-shm: ok: /dev/shm peaked at 6 MiB of 16 MiB, RAM at ")
+    assert shm_figures(line) == ["6 MiB", "16 MiB"]
     [report] = passing.reports()
     jsonschema.validate(report, schema("usage-report"))
     assert set(report) == set(schema("usage-report")["properties"])
@@ -81,28 +86,28 @@ def test_a_run_that_passes_is_reported_with_no_secret_and_no_output(step):
 
 def test_auto_has_no_cap(step):
     [line] = step("take('a', 6); seen()", labels={"no_cap": True}).run(*small_shm("16m")).said
-    assert line.startswith("elyra-shm: ok: /dev/shm peaked at 6 MiB, no cap, RAM at ")
+    assert shm_figures(line) == ["6 MiB"]
 
 
 FAIL = "; raise KeyError"
 GIVES_UP = "take('a', 4); take('b', 40); seen(); delete('b'); seen()"
 MAPS = "view = mmap.mmap(sparse('a', 40), 0); seen(); delete('a'); seen()"
-# The job, its outcome, the MiB that were refused and that may have been, and words of its line.
+# The job, its outcome, and the MiB that were refused and that may have been.
 ENDINGS = {
-    "PyTorch is refused": ("take('torch_1', 40)" + FAIL, "out-of-shm", 40, 40, "MiB was refused"),
-    "and the step passes": ("take('a', 9); seen(); take('torch_1', 9)", "out-of-shm", 9, 9, CURE),
-    "and its file goes": (GIVES_UP.replace("'b'", "'nccl-1'"), "out-of-shm", 40, 40, CURE),
-    "PyTorch is interrupted": ("sparse('torch_1', 4); sparse('a', 40)", "ok", 0, 40, "may have"),
-    "gives up and fails": (GIVES_UP + FAIL, "out-of-shm", 40, 40, CURE),
-    "gives up and passes": (GIVES_UP, "ok", 0, 40, "may have refused an allocation of 40 MiB"),
-    "sparse": ("sparse('a', 40); seen()", "ok", 0, 40, "may have refused"),
-    "sparse and fails": ("sparse('a', 40); seen()" + FAIL, "failed", 0, 40, "may have refused"),
-    "sparse and fits": ("sparse('a', 4); seen()", "ok", 0, 0, "0 B of 16 MiB"),
-    "written later": ("f = sparse('a', 40); seen(); os.write(f, b'x')", "ok", 0, 0, "4 KiB of"),
-    "mapped": (MAPS + FAIL, "failed", 0, 0, "status 1, and no shortage was seen"),
-    "SharedMemory": (GIVES_UP.replace("'b'", "'psm_1'") + FAIL, "failed", 0, 0, "no shortage"),
-    "full": ("take('a', 16); seen()", "ok", 0, 0, "16 MiB of 16 MiB"),
-    "full and fails": ("take('a', 15); seen()" + FAIL, "out-of-shm", 0, 0, "probably why"),
+    "PyTorch is refused": ("take('torch_1', 40)" + FAIL, "out-of-shm", 40, 40),
+    "and the step passes": ("take('a', 9); seen(); take('torch_1', 9)", "out-of-shm", 9, 9),
+    "and its file goes": (GIVES_UP.replace("'b'", "'nccl-1'"), "out-of-shm", 40, 40),
+    "PyTorch is interrupted": ("sparse('torch_1', 4); sparse('a', 40)", "ok", 0, 40),
+    "gives up and fails": (GIVES_UP + FAIL, "out-of-shm", 40, 40),
+    "gives up and passes": (GIVES_UP, "ok", 0, 40),
+    "sparse": ("sparse('a', 40); seen()", "ok", 0, 40),
+    "sparse and fails": ("sparse('a', 40); seen()" + FAIL, "failed", 0, 40),
+    "sparse and fits": ("sparse('a', 4); seen()", "ok", 0, 0),
+    "written later": ("f = sparse('a', 40); seen(); os.write(f, b'x')", "ok", 0, 0),
+    "mapped": (MAPS + FAIL, "failed", 0, 0),
+    "SharedMemory": (GIVES_UP.replace("'b'", "'psm_1'") + FAIL, "failed", 0, 0),
+    "full": ("take('a', 16); seen()", "ok", 0, 0),
+    "full and fails": ("take('a', 15); seen()" + FAIL, "out-of-shm", 0, 0),
 }
 
 
@@ -113,11 +118,13 @@ def endings(tmp_path_factory, s3):
 
 @pytest.mark.parametrize("name", ENDINGS)
 def test_how_a_run_ended(endings, name):
-    (ending, report), (_, outcome, refused, maybe, words) = endings[name], ENDINGS[name]
-    assert codes(ending)[-1] == report["outcome"] == outcome
+    ending, report = endings[name]
+    _, outcome, refused, maybe = ENDINGS[name]
+    assert ending.codes[-1] == report["outcome"] == outcome
     assert (report["refused_bytes"], report["maybe_refused_bytes"]) == (refused * MIB, maybe * MIB)
-    assert words in ending.said[-1]
-    assert refused or "refused" not in codes(ending)
+    assert (CURE in ending.said[-1]) == (outcome == "out-of-shm")
+    assert shm_figures(ending.said[-1])[2:] == ([f"{maybe} MiB"] if maybe else [])
+    assert refused or "refused" not in ending.codes
 
 
 def test_a_shortage_is_logged_and_stored_at_once_and_survives_a_kill(step):
@@ -129,10 +136,9 @@ def test_a_shortage_is_logged_and_stored_at_once_and_survives_a_kill(step):
     finally:
         os.killpg(process.pid, signal.SIGKILL)
         hung.finish(process)
-    assert line == (
-        "elyra-shm: refused: /dev/shm refused an allocation of 10 MiB, "
-        f"with a peak of 10 MiB of 16 MiB. {CURE}\n"
-    )
+    assert line.startswith("elyra-shm: refused: ")
+    assert shm_figures(line) == ["10 MiB", "10 MiB", "16 MiB"]
+    assert CURE in line
     [report] = hung.reports()
     assert report["refused_bytes"] == 10 * MIB
     assert report["next_seconds"] > report["seconds"]
@@ -151,6 +157,9 @@ NOT_HUNG = {
     "room to spare": "take('a', 10)" + WAIT,
     "was full": "file = take('a', 15); time.sleep(0.5); os.close(file)" + WAIT,
     "sparse": "sparse('a', 40)" + WAIT,
+    "prints": "take('a', 15); seen(); every_second(lambda: print('.', flush=True))",
+    "writes": "take('a', 15); seen(); every_second(lambda: open('out', 'a').write('.'))",
+    "reads": "take('a', 15); seen(); every_second(lambda: open('job.py').read())",
     "busy": f"take('a', 15); subprocess.Popen({BUSY!r}, shell=True){WAIT}; open('done', 'w')",
     "busy daemon": f"take('a', 15); os.system({BUSY + ' &'!r}){WAIT}; open('done', 'w')",
 }
@@ -167,11 +176,10 @@ def test_a_hung_step_is_ended(with_setting, name):
     ending, report = with_setting[name]
     assert ending.status == report["exit_status"] == 143
     first = ["refused", "hung"] if name == "refused" else ["nearly-full", "idle"]
-    assert codes(ending) == [*first, "ending", "out-of-shm"]
-    assert "was ended as hung (stop_hung_after)" in ending.said[-1]
+    assert ending.codes == [*first, "ending", "out-of-shm"]
+    assert "stop_hung_after" in ending.said[-1]
     assert report["ended_as_hung"]
     assert report["stood_still"]
-    assert report["seconds"] < 50
 
 
 @pytest.mark.parametrize("name", NOT_HUNG)

@@ -1,29 +1,31 @@
 """A step's shell with the real watcher, on this machine and with no pod.
 
-The bootstrapper is a stand-in that unpacks the archive and becomes the job, so that a test can see
-the job's own signals and status. tests/cluster runs Elyra's.
+The bootstrapper is a stand-in that fetches and unpacks the archive and becomes the job, so that a
+test can see the job's own signals and status. tests/cluster runs Elyra's.
 """
 
+import io
 import os
-import re
 import signal
 import subprocess
 import sys
 import tarfile
-import time
 import uuid
+import zipfile
 from dataclasses import dataclass
 
 import yaml
 
-from elyra_shm.usage.delivery import add_watcher, watched_command, watched_component
+from elyra_shm.host.delivery import _as_empty_gzip_member, add_watcher
+from elyra_shm.host.shell import airflow_command, kfp_command
 from tests.support.reports import BUCKET, CREDENTIALS, client, stored_reports
 
 #: The image's Python. tests/hosts points this at the oldest that the watcher runs on.
 IMAGE_PYTHON = os.environ.get("TEST_IMAGE_PYTHON", sys.executable)
 
 CURE = "Set the step's shared memory to auto."
-_JOB = "python3 bootstrapper.py --file 'job.py' "
+ARCHIVE = "my job*.tar.gz"
+_JOB = f"python3 bootstrapper.py --cos-dependencies-archive '{ARCHIVE}' --file 'job.py' "
 COMPONENT = f"""implementation:
   container:
     command: [sh, -c]
@@ -34,8 +36,10 @@ COMPONENT = f"""implementation:
 """.rstrip()
 AIRFLOW_COMMAND = f"mkdir -p ./jupyter-work-dir/ && true && {_JOB}"
 _BOOTSTRAPPER = """
-import subprocess
-subprocess.call(["tar", "-zxf", "job.tar.gz"])
+import os, subprocess, sys
+subprocess.call(["cp", "../archive", "part"])
+os.rename("part", sys.argv[2])
+subprocess.call(["tar", "-zxf", sys.argv[2]])
 exec(compile(open("job.py").read(), "job.py", "exec"))
 """
 
@@ -48,12 +52,15 @@ class Ending:
     stderr: str
     files: list[str]
     said: list[str]
-    #: From the job's last act to the end of the step's output.
-    seconds_after_job: float
 
     def result(self):
         """What must be the same with the watcher and without."""
         return {name: getattr(self, name) for name in ("status", "stdout", "stderr", "files")}
+
+    @property
+    def codes(self):
+        """The code that begins each of the watcher's lines."""
+        return [line.split(": ")[1] for line in self.said]
 
 
 class Step:
@@ -68,29 +75,21 @@ class Step:
         self.use_python(IMAGE_PYTHON)
         self._python.chmod(0o755)
         self.env = CREDENTIALS | {"PATH": f"{folder}:{os.defpath}", "ELYRA_RUN_NAME": "run-7"}
-        self._last_act = folder / "last-act"
-        touch = f"import atexit; atexit.register(lambda: open({str(self._last_act)!r}, 'w'))"
-        (self.folder / "bootstrapper.py").write_text(touch + _BOOTSTRAPPER)
+        (self.folder / "bootstrapper.py").write_text(_BOOTSTRAPPER)
         (folder / "job.py").write_text(job)
 
-        if airflow:
-            self.script = watched_command(AIRFLOW_COMMAND, "id") if s3 else AIRFLOW_COMMAND
-        else:
-            component = yaml.safe_load(watched_component(COMPONENT, "id") if s3 else COMPONENT)
-            [self.script] = component["implementation"]["container"]["args"]
-        with tarfile.open(archive := self.folder / "job.tar.gz", "w:gz") as tar:
+        self.script = script_of(airflow=airflow, is_watched=bool(s3))
+        self.archive = folder / "archive"
+        with tarfile.open(self.archive, "w:gz") as tar:
             tar.add(folder / "job.py", "job.py")
             for name, text in (files or {}).items():
                 (folder / "other.py").write_text(text)
                 tar.add(folder / "other.py", name)
-            if watcher:
-                home = re.search(r"_shm=([\w.-]+)", self.script)[1]
-                (folder / "other.py").write_text(watcher)
-                for name in ("watcher.py", "step.json"):
-                    tar.add(folder / "other.py", f"{home}/{name}")
-        if s3 and watcher is None:
+        if watcher:
+            _add_program(self.archive, watcher)
+        elif s3 and watcher is None:
             step = {"cure": CURE, "labels": {}, "stop_hung_after": None} | step
-            add_watcher(archive, "id", endpoint=s3, bucket=BUCKET, folder=self.reports_at, **step)
+            add_watcher(self.archive, endpoint=s3, bucket=BUCKET, folder=self.reports_at, **step)
 
     def use_python(self, python):
         self._python.write_text(f"#!/bin/sh\nexec '{python}' \"$@\"\n")
@@ -116,14 +115,12 @@ class Step:
             raise
         lines = stderr.splitlines(keepends=True)
         said = [line.strip() for line in lines if line.startswith("elyra-shm: ")]
-        ended = self._last_act.stat().st_mtime if self._last_act.exists() else time.time()
         return Ending(
             process.returncode,
             stdout,
             "".join(line for line in lines if line.strip() not in said),
             sorted(str(path.relative_to(self.folder)) for path in self.folder.rglob("*")),
             said,
-            time.time() - ended,
         )
 
     def run(self, *shell):
@@ -131,6 +128,23 @@ class Step:
 
     def reports(self):
         return stored_reports(self.s3, self.reports_at)
+
+
+def script_of(*, airflow=False, has_mount=False, is_watched=False):
+    """The step's shell script, with our additions."""
+    command = airflow_command(AIRFLOW_COMMAND) if airflow else kfp_command(COMPONENT)
+    text = command.text(has_mount=has_mount, is_watched=is_watched)
+    if airflow:
+        return text
+    [script] = yaml.safe_load(text)["implementation"]["container"]["args"]
+    return script
+
+
+def _add_program(archive, code):
+    program = io.BytesIO()
+    with zipfile.ZipFile(program, "w") as files:
+        files.writestr("__main__.py", code)
+    archive.write_bytes(archive.read_bytes() + _as_empty_gzip_member(program.getvalue()))
 
 
 def with_bucket(s3):
