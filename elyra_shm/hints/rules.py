@@ -1,13 +1,19 @@
 """The calls and commands that use shared memory. To add a library, add a row to `RULES`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 #: The value of what only a run would tell.
 UNKNOWN = "?"
-#: What is used, and what the step then does in a newcomer's words.
-Use = tuple[str, str]
+
+
+class Use(NamedTuple):
+    """Something that needs shared memory."""
+
+    name: str
+    #: What the step then does, in a newcomer's words.
+    activity: str
 
 
 class Call(NamedTuple):
@@ -30,7 +36,9 @@ class Argument(NamedTuple):
 
     def is_on(self, call: Call) -> bool:
         values = [value for name in self.names.split() for value in call.arguments.get(name, ())]
-        return any(re.match(self.pattern, value) for value in values) if values else self.default
+        if not values:
+            return self.default
+        return any(re.match(self.pattern, value) for value in values)
 
 
 class Rule:
@@ -43,8 +51,18 @@ class Rule:
     def __init__(
         self, use: Use, pattern: str, *arguments: Argument, needs: str = "", direct: bool = False
     ) -> None:
-        self.use, self.arguments, self.needs, self.direct = use, arguments, needs.split(), direct
+        self.use = use
+        self.arguments = arguments
+        self.needs = needs.split()
+        self.direct = direct
         self.pattern = re.compile(rf"([\w.]*\.)?({pattern})($| )")
+
+    def applies_to(self, imports: Iterable[str]) -> bool:
+        """Whether a file with these imports, by their full names, has what the rule needs."""
+        if not self.needs:
+            return True
+        packages = tuple(f"{package}." for package in self.needs)
+        return any(f"{name}.".startswith(packages) for name in imports)
 
 
 def _unless_zero(names: str) -> Argument:
@@ -59,16 +77,19 @@ _LOADS = "loads data in several processes"
 _TRAINS = "trains in several processes"
 _SHARES = "shares data between processes"
 
-CLIENT = ("a client", "")
-_LOADER = ("data loader workers", _LOADS)
-_ULTRALYTICS = ("Ultralytics' loader workers", _LOADS)
-_YOLOV5 = ("YOLOv5's loader workers", _LOADS)
-_FARM = ("FARM's worker processes", _LOADS)
-_DEVICES = ("Lightning on several devices", _TRAINS)
-_ACCELERATE = ("Accelerate's processes", _TRAINS)
-_TORCHRUN = ("torchrun", _TRAINS)
-_RAY = ("Ray", _SHARES)
-_PROCESSES = ("torch.multiprocessing", _SHARES)
+#: The step hands work to a cluster. That is no use of its own shared memory.
+CLIENT = Use("a client", "")
+RAY = Use("Ray", _SHARES)
+#: Ray that is started in this container, which no client can make remote.
+LOCAL_RAY = Use("a local Ray", _SHARES)
+_LOADER = Use("data loader workers", _LOADS)
+_ULTRALYTICS = Use("Ultralytics' loader workers", _LOADS)
+_YOLOV5 = Use("YOLOv5's loader workers", _LOADS)
+_FARM = Use("FARM's worker processes", _LOADS)
+_DEVICES = Use("Lightning on several devices", _TRAINS)
+_ACCELERATE = Use("Accelerate's processes", _TRAINS)
+_TORCHRUN = Use("torchrun", _TRAINS)
+_PROCESSES = Use("torch.multiprocessing", _SHARES)
 
 _LIGHTNING = "lightning pytorch_lightning"
 _COUNT = Argument("num_workers workers n_workers num_worker dataloader_num_workers")
@@ -77,7 +98,7 @@ _DEVICE_COUNT = "devices gpus num_processes"
 # ruff: noqa: E501
 # fmt: off
 RULES = (
-    # The step hands its work to a cluster, so what its code uses is not used here.
+    # Clients of a cluster
     Rule(CLIENT, r"ray\.init", Argument("address 0", r"ray://|.*:\d+$"), direct=True),
     Rule(CLIENT, r"ray\.(client|util\.connect)|JobSubmissionClient|import codeflare_sdk\S*"),
     Rule(CLIENT, r"Train(er|ing)Client", needs="kubeflow"),
@@ -89,14 +110,14 @@ RULES = (
     Rule(_YOLOV5, r"yolov5\.(\w+\.)?(train|val)\.(run|main)", _unless_zero("workers")),
     Rule(_YOLOV5, r"\$ (yolov5( \w+)? |yolov5\.|python \S*yolov\d+/)(train|val)(\.py)?", _unless_zero("workers")),
     Rule(_YOLOV5, r"\$ python (\S*/)?(train|val)\.py", Argument("weights cfg model", r".*yolo"), _unless_zero("workers")),
-    Rule(("fastai's loader workers", _LOADS), r"(Image|Segmentation|Text)Data(Loaders|Bunch)\.from_\w+|dataloaders|databunch", _unless_zero("num_workers"), needs="fastai.vision fastai.text fastai.data fastbook"),
+    Rule(Use("fastai's loader workers", _LOADS), r"(Image|Segmentation|Text)Data(Loaders|Bunch)\.from_\w+|dataloaders|databunch", _unless_zero("num_workers"), needs="fastai.vision fastai.text fastai.data fastbook"),
     Rule(_FARM, r"DataSilo", _unless_one("max_processes"), needs="farm"),
     Rule(_FARM, r"(QA)?Inferencer(\.load)?", _unless_one("num_processes"), needs="farm"),
-    Rule(("Detectron2's loader workers", _LOADS), r"DefaultTrainer|build_detection_(train|test)_loader", _unless_zero("num_workers"), needs="detectron2"),
-    Rule(("timm's loader workers", _LOADS), r"timm\.[\w.]*create_(naflex_)?loader", _unless_zero("num_workers")),
-    Rule(("OpenMMLab's loader workers", _LOADS), r"Runner\.from_cfg|train_(detector|segmentor)", needs="mmengine mmcv mmdet mmseg"),
-    Rule(("RF-DETR's loader workers", _LOADS), r"train", Argument("dataset_dir"), _unless_zero("num_workers"), needs="rfdetr"),
-    Rule(("pandarallel", _SHARES), r"pandarallel\.initialize", _unless_zero("use_memory_fs")),
+    Rule(Use("Detectron2's loader workers", _LOADS), r"DefaultTrainer|build_detection_(train|test)_loader", _unless_zero("num_workers"), needs="detectron2"),
+    Rule(Use("timm's loader workers", _LOADS), r"timm\.[\w.]*create_(naflex_)?loader", _unless_zero("num_workers")),
+    Rule(Use("OpenMMLab's loader workers", _LOADS), r"Runner\.from_cfg|train_(detector|segmentor)", needs="mmengine mmcv mmdet mmseg"),
+    Rule(Use("RF-DETR's loader workers", _LOADS), r"train", Argument("dataset_dir"), _unless_zero("num_workers"), needs="rfdetr"),
+    Rule(Use("pandarallel", _SHARES), r"pandarallel\.initialize", _unless_zero("use_memory_fs")),
     # PyTorch's loader, and those that are built like it
     Rule(_LOADER, r"DataLoader", Argument("5 **", r"(?!0$|dict)"), _unless_zero("num_workers")),
     Rule(_LOADER, r"(?i:\w*(loader|data_?module)\w*(\.from_\w+)?)", _COUNT),
@@ -109,22 +130,23 @@ RULES = (
     Rule(_DEVICES, r"Trainer|Fabric", Argument(_DEVICE_COUNT, r"-1|[2-9]$|\d[, ]*\d"), needs=_LIGHTNING),
     Rule(_DEVICES, r"Trainer|Fabric", Argument("strategy accelerator", "ddp|fsdp|deepspeed"), _unless_one(_DEVICE_COUNT), needs=_LIGHTNING),
     Rule(_DEVICES, r"(DDP|FSDP|DeepSpeed)Strategy", needs=_LIGHTNING, direct=True),
-    Rule(("torch.distributed", _TRAINS), r"init_process_group", needs="torch", direct=True),
+    Rule(Use("torch.distributed", _TRAINS), r"init_process_group", needs="torch", direct=True),
     Rule(_TORCHRUN, r"\$ (torchrun|torch\.distributed\.(run|launch))", _unless_one("nproc_per_node")),
     Rule(_TORCHRUN, r"\w+|\$ \S+", Argument("nproc_per_node", r"(?!(0|1|None)$)")),
     Rule(_ACCELERATE, r"\$ accelerate launch", _unless_one("num_processes")),
     Rule(_ACCELERATE, r"notebook_launcher", _unless_one("num_processes 2"), needs="accelerate"),
-    Rule(("DeepSpeed", _TRAINS), r"\$ deepspeed", _unless_one("num_gpus")),
-    Rule(("MPI", _SHARES), r"\$ (mpirun|mpiexec|horovodrun)", _unless_one("np n")),
+    Rule(Use("DeepSpeed", _TRAINS), r"\$ deepspeed", _unless_one("num_gpus")),
+    Rule(Use("MPI", _SHARES), r"\$ (mpirun|mpiexec|horovodrun)", _unless_one("np n")),
     # Direct use
     Rule(_PROCESSES, r"torch\.multiprocessing\.spawn", direct=True),
     Rule(_PROCESSES, r"torch\.multiprocessing\.(get_context\.)?(Pool|\w*Queue)"),
-    Rule(("tensors in shared memory", _SHARES), r"share_memory_?"),
-    Rule(("multiprocessing.shared_memory", _SHARES), r"SharedMemory(Manager)?|ShareableList", needs="multiprocessing"),
-    Rule(("a path under /dev/shm", "keeps files in shared memory"), r"/dev/shm"),
+    Rule(Use("tensors in shared memory", _SHARES), r"share_memory_?"),
+    Rule(Use("multiprocessing.shared_memory", _SHARES), r"SharedMemory(Manager)?|ShareableList", needs="multiprocessing"),
+    Rule(Use("a path under /dev/shm", "keeps files in shared memory"), r"/dev/shm"),
     # Servers
-    Rule(("vLLM", "runs a model with vLLM"), r"^vllm\.([\w.]+\.)?(Async)?LLM(Engine)?(\.from_\w+)?|\$ (vllm serve|vllm\.entrypoints\S*)"),
-    Rule(_RAY, r"^ray\.(?!shutdown|is_init)[\w.]+|\$ ray start"),
-    Rule(_RAY, r"import ray(\.\S+)?", direct=True),
+    Rule(Use("vLLM", "runs a model with vLLM"), r"^vllm\.([\w.]+\.)?(Async)?LLM(Engine)?(\.from_\w+)?|\$ (vllm serve|vllm\.entrypoints\S*)"),
+    Rule(LOCAL_RAY, r"^ray\.init|\$ ray start", Argument("address 0 **", "None$|local$", default=True)),
+    Rule(RAY, r"^ray\.(?!shutdown|is_init)[\w.]+|\$ ray start"),
+    Rule(RAY, r"import ray(\.\S+)?", direct=True),
 )
 # fmt: on

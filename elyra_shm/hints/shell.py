@@ -16,13 +16,15 @@ _SEPARATORS = "();|&"
 _PREFIX = re.compile(r"time(out)?|nohup|env|exec|sudo|srun|uv|run|then|else|do|-.*|\d+\w?|\w+=.*")
 _PYTHON = re.compile(r"i?python[\d.]*|\?|\{sys\.executable\}|\$\{?PYTHON\w*\}?")
 _RUNNER = re.compile(r"python|(ba)?sh|\w+run|accelerate|deepspeed|papermill|\w+\.distributed\.\w+")
+_SCRIPT_FLAG = re.compile(r"-\w*c")
+_LINE_END = re.compile(r"(?<!\\)\n")
 _ONLY_LOOKS = ("df", "du", "ls", "echo", "grep", "stat", "findmnt")
 
 
 def script_calls(script: str) -> Iterator[tuple[int, Call]]:
     """Yield the calls of a shell script, each with the number of its line."""
     number = 1
-    for line in re.split(r"(?<!\\)\n", script):
+    for line in _LINE_END.split(script):
         lexer = shlex.shlex(line.replace("\\\n", " "), posix=True, punctuation_chars=_SEPARATORS)
         lexer.whitespace_split = True
         try:
@@ -41,19 +43,34 @@ def command_calls(command: Sequence[str]) -> Iterator[Call]:
     name = posixpath.basename(program)
     if name not in _ONLY_LOOKS and any(map(SHM_PATH.match, command)):
         yield Call("/dev/shm")
-    if name in ("sh", "bash") and words[1:] and re.fullmatch(r"-\w*c", words[0]):
+    has_inline_script = len(words) > 1 and _SCRIPT_FLAG.fullmatch(words[0])
+    if name in ("sh", "bash") and has_inline_script:
         yield from (call for _, call in script_calls(words[1]))
         yield from command_calls(words[2:])  # KFP wraps a command in a script that ends with "$@"
-        return
-    if name.endswith(_SCRIPTS):
-        name, words = "python", [program, *words]
+    elif name.endswith(_SCRIPTS):
+        yield _call("python", [program, *words])
     elif _PYTHON.fullmatch(name):
-        name, words = "python", list(dropwhile(lambda word: word == "-u", words))
-        if words[1:] and words[0] == "-m":
-            name, words = words[1], words[2:]
+        yield _python_call(words)
+    else:
+        yield _call(name, words)
+
+
+def _python_call(words: list[str]) -> Call:
+    """Return the call of Python with these arguments. A module counts as a program."""
+    match list(dropwhile(lambda word: word == "-u", words)):
+        case ["-m", module, *arguments]:
+            return _call(module, arguments)
+        case arguments:
+            return _call("python", arguments)
+
+
+def _call(program: str, words: list[str]) -> Call:
+    """Return a call that is named for the program and its first two plain words."""
     plain = [word for word in words if not word.startswith("-") and "=" not in word]
-    scripts = [word for word in plain if word.endswith(_SCRIPTS) and _RUNNER.fullmatch(name)]
-    yield Call(" ".join(["$", name, *plain[:2]]), dict(_options(words)), *scripts[:1])
+    script = ""
+    if _RUNNER.fullmatch(program):
+        script = next((word for word in plain if word.endswith(_SCRIPTS)), "")
+    return Call(" ".join(["$", program, *plain[:2]]), dict(_options(words)), script)
 
 
 def _options(words: list[str]) -> Iterator[tuple[str, list[str]]]:

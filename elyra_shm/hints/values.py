@@ -5,6 +5,9 @@ from collections import defaultdict
 
 from elyra_shm.hints.rules import UNKNOWN
 
+_LONGEST_VALUE = 500
+_MOST_VALUES = 8  # of one name
+
 
 def dotted_name(node: ast.expr) -> str:
     """Return "a.b.c" for `a.b.c`, `a().b.c` or `a["b"].c`."""
@@ -25,32 +28,48 @@ class Values:
 
     def assign(self, name: str, value: ast.expr, *, is_certain: bool) -> None:
         """Note a value. A zero counts only if it is certain, as it silences a hint."""
-        self._assigned[name.rpartition(".")[2]].append((value, is_certain))
+        self._assigned[_last_name(name)].append((value, is_certain))
 
     def of(self, node: ast.expr) -> list[str]:
         """Return the values as text. A list's items are joined by spaces, like a command's."""
         match node:
             case ast.Constant(str() | int() | None) | ast.UnaryOp(ast.USub(), ast.Constant(1)):
-                return [str(ast.literal_eval(node))[:500]]
+                return [str(ast.literal_eval(node))[:_LONGEST_VALUE]]
             case ast.Name() | ast.Attribute() | ast.Subscript(slice=ast.Constant(str())):
-                return self._named(dotted_name(node).rpartition(".")[2])
+                return self._named(_last_name(dotted_name(node)))
             case ast.IfExp(_, one, other):
                 return self.of(one) + self.of(other)
             case ast.Dict() | ast.Call(ast.Name("dict"), []):
                 return ["dict"]
             case ast.FormattedValue(inner) | ast.Call(ast.Name("int" | "str"), [inner]):
                 return self.of(inner)
+            case ast.Call(ast.Attribute(ast.Name("shlex"), "split"), [command]):
+                return self.of(command)
+            case ast.Call(ast.Attribute(command, "split"), []):
+                return self.of(command)
             case ast.BinOp(ast.Constant(str(start))):  # a command with its end filled in
-                return [start[:500] + UNKNOWN]
-            case ast.List(parts) | ast.JoinedStr(parts):
-                gap = " " if isinstance(node, ast.List) else ""
-                return [gap.join((self.of(part) or [UNKNOWN])[0] for part in parts)[:500]]
+                return [start[:_LONGEST_VALUE] + UNKNOWN]
+            case ast.List(parts) | ast.Tuple(parts):
+                return [self._joined(parts, " ")]
+            case ast.JoinedStr(parts):
+                return [self._joined(parts, "")]
         return [UNKNOWN]
+
+    def _joined(self, parts: list[ast.expr], gap: str) -> str:
+        """Join the first value of each part."""
+        firsts = [next(iter(self.of(part)), UNKNOWN) for part in parts]
+        return gap.join(firsts)[:_LONGEST_VALUE]
 
     def _named(self, name: str) -> list[str]:
         if name not in self._known:
             self._known[name] = []  # so that `self.jobs = jobs` adds nothing
-            found = ((v, sure) for node, sure in self._assigned[name] for v in self.of(node))
-            values = dict.fromkeys(value for value, sure in found if sure or value != "0")
-            self._known[name] = list(values)[:8] or [UNKNOWN]
+            values = []
+            for node, is_certain in self._assigned[name]:
+                values += [value for value in self.of(node) if is_certain or value != "0"]
+            distinct = list(dict.fromkeys(values))
+            self._known[name] = distinct[:_MOST_VALUES] or [UNKNOWN]
         return self._known[name]
+
+
+def _last_name(dotted: str) -> str:
+    return dotted.rpartition(".")[2]

@@ -60,6 +60,8 @@ def write(tmp_path):
         ("!bash go.sh", "script.py:2"),
         ("import subprocess, sys\nsubprocess.run([sys.executable, 'script.py'])", "script.py:2"),
         ("!python absent.py", "cell 1 runs absent.py, which was not found"),
+        ("import codeflare_sdk\nfrom data import batches\nbatches()", "data.py:2"),
+        ("import codeflare_sdk, ray\nfrom data import batches\nray.remote(batches)", None),
         ("from data import batches, tidy, join\ntidy(), join()", None),
         ("import script\nvars(script)\n!cat script.py", None),
         ("from pack import loop, nowhere\nloop(), nowhere()", None),
@@ -99,6 +101,12 @@ def test_a_notebooks_cells(write, cell, expected):
     cells = [{"cell_type": "markdown", "source": LOADER}]
     cells += [{"cell_type": "code", "source": source} for source in sources]
     assert place(write({"job.ipynb": json.dumps({"cells": cells})})) == expected
+
+
+@pytest.mark.parametrize(("last", "expected"), [("submit()", None), ("!python made.py", "cell 2")])
+def test_a_file_that_a_client_writes_counts_only_if_it_is_run_here(write, last, expected):
+    cells = "import codeflare_sdk", f"%%writefile made.py\n{LOADER}", last
+    assert place(write({"job.ipynb": notebook(*cells)})) == expected
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])

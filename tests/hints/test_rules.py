@@ -5,7 +5,7 @@ import re
 import pytest
 
 from elyra_shm.hints.follow import FileScan, scan_command
-from elyra_shm.hints.rules import CLIENT, RULES
+from elyra_shm.hints.rules import CLIENT, LOCAL_RAY, RULES
 from elyra_shm.step import CodeScan
 
 WORKERS = "data loader workers"
@@ -15,6 +15,9 @@ YOLO = "from ultralytics import YOLO\nmodel = YOLO('n.pt')\n"
 LIGHTNING = "import lightning as L\n"
 DETECTRON = "from detectron2.engine import DefaultTrainer\n"
 REMOTE = "import ray\n@ray.remote\ndef fit():\n    DataLoader(d, num_workers=2)\nfit.remote()\n"
+FIT = "def batches():\n    DataLoader(d, num_workers=2)\ndef fit():\n    batches()\n"
+CONNECT = "import ray\nray.init('ray://head:10001')\n"
+KUBEFLOW = "from kubeflow.trainer import CustomTrainer, TrainerClient\nclient = TrainerClient()\n"
 
 #: Each is found with 4 in place of N, and not with 0.
 COUNTS = [
@@ -84,6 +87,18 @@ FOUND = [
     ("numpy.save(f'/dev/shm/{name}.npy', rows)", "a path under /dev/shm"),
     ("!tar xf pictures.tar -C /dev/shm", "a path under /dev/shm"),
     ("from launcher import tune\ntune(model, nproc_per_node=gpus)", "torchrun"),
+    ("subprocess.run(args=['torchrun', '-m', 'fit'])", "torchrun"),
+    ("subprocess.Popen(cwd='a', args=('torchrun', '-m', 'fit'))", "torchrun"),
+    ("subprocess.call(shlex.split('torchrun -m fit'))", "torchrun"),
+    ("subprocess.call('torchrun -m fit'.split())", "torchrun"),
+    ("os.system(command='torchrun -m fit')", "torchrun"),
+    # A cluster's client, with work of its own
+    ("import codeflare_sdk\nDataLoader(d, num_workers=8)", WORKERS),
+    (CONNECT + FIT + "ray.remote(fit).remote()\nbatches()", WORKERS),
+    (KUBEFLOW + FIT + "fit()\nclient.train(trainer=CustomTrainer(func=fit))", WORKERS),
+    (KUBEFLOW + FIT + "threading.Thread(target=fit).start()", WORKERS),
+    (REMOTE + "import codeflare_sdk\nray.init()", WORKERS),
+    ("import codeflare_sdk, ray\nray.init(num_cpus=2)", "Ray"),
 ]
 QUIET = [
     IMPORT + "DataLoader(d)  # num_workers=4, import ray",
@@ -107,6 +122,10 @@ QUIET = [
     REMOTE + "ray.init('ray://head:10001')",
     REMOTE + "from codeflare_sdk import Cluster\nray.init(address=Cluster().cluster_uri())",
     "import kubeflow\ndef fit():\n    DataLoader(d, num_workers=2)\nTrainingClient().go(fit)",
+    CONNECT + FIT + "from ray.train.torch import TorchTrainer\nTorchTrainer(fit).fit()",
+    KUBEFLOW + FIT + "client.train(trainer=CustomTrainer(func=fit))",
+    KUBEFLOW + "def main():\n def fit():\n  net.share_memory()\n client.create_job(train_func=fit)",
+    KUBEFLOW + "import torch\ndef fit():\n  dist.init_process_group()\nCustomTrainer(func=fit)",
 ]
 
 
@@ -140,7 +159,7 @@ def test_quiet(scan, code):
 
 
 def test_each_use_has_a_case():
-    names = {rule.use[0] for rule in RULES if rule.use != CLIENT}
+    names = {rule.use.name for rule in RULES if rule.use not in (CLIENT, LOCAL_RAY)}
     assert [name for name in names if not name.startswith(tuple(what for _, what in FOUND))] == []
 
 
