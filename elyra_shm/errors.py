@@ -23,7 +23,13 @@ class Unsupported(BadContent):
     """The file is a pipeline of a kind that we do not read."""
 
 
+class OtherTool(Unsupported):
+    """The file is named .pipeline, and is not Elyra's."""
+
+
 class TooDeep(BadContent):
+    """The file nests more than MAX_DEPTH levels."""
+
     def __init__(self) -> None:
         super().__init__(f"it nests more than {MAX_DEPTH} levels deep, which no pipeline does.")
 
@@ -51,4 +57,8 @@ def printable(text: str) -> str:
     """Escape control characters, so that the text cannot drive a terminal."""
     if text.isprintable():
         return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return "".join(map(_printable_character, text))
+
+
+def _printable_character(character: str) -> str:
+    return character if character.isprintable() else ascii(character).strip("'")

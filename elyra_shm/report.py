@@ -11,13 +11,19 @@ from elyra_shm.step import Step, resolve
 
 
 def step_report(step: Step, settings: SharedMemory, findings: list[Finding]) -> dict[str, Any]:
+    """Return the step's mount and its findings, ready for JSON."""
     resolution = resolve(step, settings)
-    size = resolution.mount.size if resolution.mount else None
+    count = None
+    quantity = None
+    if resolution.mount:
+        count = resolution.mount.size.bytes
+        quantity = resolution.mount.size.quantity or "auto"
     return {
         "name": step.name,
-        "bytes": size and size.bytes,
-        "quantity": size and (size.quantity or "auto"),
-        "source": resolution.given and resolution.given.source,
+        "id": step.id,
+        "bytes": count,
+        "quantity": quantity,
+        "source": resolution.given.source if resolution.given else None,
         "findings": [asdict(finding) for finding in findings],
     }
 
@@ -27,7 +33,7 @@ def outcome(step: Step, settings: SharedMemory) -> str:
     if step.unsizable:
         return "cannot tell"
     resolution = resolve(step, settings)
-    value = resolution.given and resolution.given.value
+    value = resolution.given.value if resolution.given else None
     if resolution.mount:
         return str(resolution.mount.size)
     if isinstance(value, InvalidSize):

@@ -15,7 +15,7 @@ from elyra_shm.advice.plot import plot, sparkline
 from elyra_shm.advice.rule import Advice
 from elyra_shm.cli.output import print_table
 from elyra_shm.errors import UserError, printable
-from elyra_shm.formats.files import write_atomically
+from elyra_shm.formats.writing import write_atomically
 from elyra_shm.measure.measurer import Measurement, Watch
 from elyra_shm.measure.run import LocalRun
 from elyra_shm.measure.summary import ending, summary

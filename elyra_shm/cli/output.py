@@ -1,6 +1,7 @@
 """Tables and findings: coloured on a terminal, plain and unwrapped when piped."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import click
@@ -21,24 +22,35 @@ def print_json(report: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, err: bool = False) -> None:
+    """Print rows in aligned columns, under a bold header."""
     table = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
-    for index, row in enumerate(table):
-        cells = (
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
-        )
-        click.secho("  ".join(cells).rstrip(), bold=index == 0 or None, err=err)
+    click.secho(_aligned(table[0], widths), bold=True, err=err)
+    for row in table[1:]:
+        click.echo(_aligned(row, widths), err=err)
+
+
+def _aligned(row: list[str], widths: list[int]) -> str:
+    cells = [cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+    return "  ".join(cells).rstrip()
 
 
 def print_steps(
     checked: Sequence[tuple[Step, list[Finding]]], settings: SharedMemory, *, err: bool = False
 ) -> None:
+    """Print a table of steps, and then their findings. Steps that share a name show their ids."""
+    counts = Counter(step.name for step, _ in checked)
+
+    def title(step: Step) -> str:
+        return f"{step.name} (id={step.id})" if counts[step.name] > 1 else step.name
+
     header = ("Step", "Shared memory", "From", "RAM request", "RAM limit", "Findings")
-    print_table(header, (_row(step, findings, settings) for step, findings in checked), err=err)
+    rows = [(title(step), *_cells(step, findings, settings)) for step, findings in checked]
+    print_table(header, rows, err=err)
     if any(findings for _, findings in checked):
         click.echo(err=err)
     for step, findings in checked:
-        print_findings(step.name, findings, err=err)
+        print_findings(title(step), findings, err=err)
 
 
 def print_findings(name: str, findings: Iterable[Finding], *, err: bool = False) -> None:
@@ -47,10 +59,9 @@ def print_findings(name: str, findings: Iterable[Finding], *, err: bool = False)
         click.echo(f"{severity}: {printable(name)}: {finding}", err=err)
 
 
-def _row(step: Step, findings: list[Finding], settings: SharedMemory) -> tuple[str, ...]:
+def _cells(step: Step, findings: list[Finding], settings: SharedMemory) -> tuple[str, ...]:
     resolution = resolve(step, settings)
     return (
-        step.name,
         outcome(step, settings),
         SOURCE_NAMES[resolution.given.source].removeprefix("the ") if resolution.given else "-",
         _ram(step, "request", step.ram_request),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import click
 
 from elyra_shm.errors import UserError, printable
-from elyra_shm.formats.files import write_atomically
+from elyra_shm.formats.writing import write_atomically
 from elyra_shm.runs.attempt import Use
 from elyra_shm.size import CONTAINER_DEFAULT, Size
 from elyra_shm.units import format_bytes

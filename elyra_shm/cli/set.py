@@ -11,8 +11,9 @@ import click
 from elyra_shm.cli.output import print_steps
 from elyra_shm.errors import UserError, printable, quote
 from elyra_shm.findings import check, check_change, errors_of, is_offered_auto, lacks_ram_limit
-from elyra_shm.formats.files import PipelineFile, edit, naming, open_pipeline, write_atomically
+from elyra_shm.formats.files import PipelineFile, edit, naming, open_pipeline
 from elyra_shm.formats.pipeline import ElyraPipeline
+from elyra_shm.formats.writing import write_atomically
 from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.settings import SharedMemory, load_settings
 from elyra_shm.size import InvalidSize, Size

@@ -2,13 +2,16 @@
 
 import sys
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import click
 
 from elyra_shm.cli.output import print_json, print_steps
-from elyra_shm.errors import NotAPipeline, Unsupported, UserError, printable
-from elyra_shm.findings import check
+from elyra_shm.errors import NotAPipeline, OtherTool, Unsupported, UserError, printable
+from elyra_shm.findings import Finding, check
 from elyra_shm.formats.files import open_pipeline
 from elyra_shm.formats.nodes import RUNTIMES, runtime_of, steps_of
 from elyra_shm.formats.pipeline import ElyraPipeline
@@ -16,10 +19,25 @@ from elyra_shm.formats.search import are_one_file, files_in
 from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.host.versions import installation_problem
 from elyra_shm.report import step_report
-from elyra_shm.settings import load_settings
+from elyra_shm.settings import SharedMemory, load_settings
 from elyra_shm.step import Step
 
-_SEVERITIES = ("error", "warning", "hint")
+_SEVERITIES = ("error", "warning", "hint")  # the worst first
+
+
+@dataclass(frozen=True)
+class _File:
+    """A file's steps with their findings, or why it has none."""
+
+    path: str
+    checked: list[tuple[Step, list[Finding]]]
+    error: str | None = None
+    #: Whether it was met in a folder and is not ours to read, so that it fails nothing.
+    is_skipped: bool = False
+
+    @property
+    def is_unreadable(self) -> bool:
+        return self.error is not None and not self.is_skipped
 
 
 @click.command("show")
@@ -52,42 +70,48 @@ def command(
     """
     settings = load_settings()
     is_one_file = are_one_file(paths)
-    totals: Counter[str] = Counter()
     files = []
+    for file in _check_files(paths, runtime, settings):
+        if is_one_file and file.error:
+            raise UserError(file.error)
+        files.append(file)
+        if not as_json and not is_one_file:
+            _print_file(file, settings)
+
+    severities = _count_severities(files)
+    if as_json and is_one_file:
+        print_json({"steps": _as_json(files[0], settings)["steps"]})
+    elif as_json:
+        print_json({"files": [_as_json(file, settings) for file in files]})
+    elif is_one_file:
+        print_steps(files[0].checked, settings)
+    else:
+        click.secho(_summary(files, severities), bold=True)
+
+    if strict and fail_on == "error":
+        fail_on = "warning"
+    failing = _SEVERITIES[: _SEVERITIES.index(fail_on) + 1]
+    if any(file.is_unreadable for file in files) or any(severities[each] for each in failing):
+        sys.exit(1)
+
+
+def _check_files(
+    paths: tuple[str, ...], runtime: str | None, settings: SharedMemory
+) -> Iterator[_File]:
     for path, may_be_other in files_in(paths):
-        checked, error, status = [], None, "pipeline"
         try:
             checked = [(step, check(step, settings)) for step in _steps(Path(path), runtime)]
-        except UserError as problem:
-            if is_one_file:
-                raise
-            if may_be_other and isinstance(problem, NotAPipeline):
-                continue
-            is_skipped = may_be_other and isinstance(problem, Unsupported)
-            error, status = str(problem), "skipped" if is_skipped else "unreadable"
-        totals.update({status: 1, "step": len(checked)})
-        totals.update(each.severity for _, found in checked for each in found)
-        if as_json:
-            steps = [step_report(step, settings, found) for step, found in checked]
-            files.append({"path": path, "steps": steps, "error": error})
-        elif is_one_file:
-            print_steps(checked, settings)
+        except NotAPipeline as error:
+            if not may_be_other:
+                yield _File(path, [], str(error))
+        except OtherTool as error:
+            yield _File(path, [], str(error), is_skipped=path not in paths)
+        except Unsupported as error:
+            yield _File(path, [], str(error), is_skipped=may_be_other)
+        except UserError as error:
+            yield _File(path, [], str(error))
         else:
-            click.secho(printable(path), underline=True)
-            if error is None:
-                print_steps(checked, settings)
-            elif status == "skipped":
-                click.echo(f"Not checked: {error}")
-            else:
-                click.ClickException(error).show()
-            click.echo()
-    if as_json:
-        print_json({"steps": files[0]["steps"]} if is_one_file else {"files": files})
-    elif not is_one_file:
-        click.secho(_summary(totals), bold=True)
-    mildest = "warning" if strict and fail_on == "error" else fail_on
-    failing = ("unreadable", *_SEVERITIES[: _SEVERITIES.index(mildest) + 1])
-    sys.exit(int(any(totals[each] for each in failing)))
+            yield _File(path, checked)
 
 
 def _steps(path: Path, runtime: str | None) -> list[Step]:
@@ -99,16 +123,43 @@ def _steps(path: Path, runtime: str | None) -> list[Step]:
     return with_code_uses(steps, path.parent)
 
 
-def _summary(totals: Counter[str]) -> str:
-    def count(key: str, noun: str = "") -> str:
-        return f"{totals[key]:,} {noun or key}{'s' * (totals[key] != 1)}"
+def _count_severities(files: list[_File]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for file in files:
+        for _, findings in file.checked:
+            counts.update(finding.severity for finding in findings)
+    return counts
 
-    if not totals:
+
+def _as_json(file: _File, settings: SharedMemory) -> dict[str, Any]:
+    steps = [step_report(step, settings, findings) for step, findings in file.checked]
+    return {"path": file.path, "steps": steps, "error": file.error}
+
+
+def _print_file(file: _File, settings: SharedMemory) -> None:
+    click.secho(printable(file.path), underline=True)
+    if file.error is None:
+        print_steps(file.checked, settings)
+    elif file.is_skipped:
+        click.echo(f"Not checked: {file.error}")
+    else:
+        click.ClickException(file.error).show()
+    click.echo()
+
+
+def _summary(files: list[_File], severities: Counter[str]) -> str:
+    if not files:
         return "No pipelines found."
-    findings = ", ".join(map(count, _SEVERITIES))
-    sentences = [f"{count('pipeline')} with {count('step')}: {findings}."]
-    if totals["unreadable"]:
-        sentences.append(f"{count('unreadable', 'file')} could not be read.")
-    if totals["skipped"]:
-        sentences.append(f"{count('skipped', 'file')} not checked.")
+    pipelines = _counted(len([file for file in files if file.error is None]), "pipeline")
+    steps = _counted(sum(len(file.checked) for file in files), "step")
+    findings = ", ".join(_counted(severities[each], each) for each in _SEVERITIES)
+    sentences = [f"{pipelines} with {steps}: {findings}."]
+    if unreadable := [file for file in files if file.is_unreadable]:
+        sentences.append(f"{_counted(len(unreadable), 'file')} could not be read.")
+    if skipped := [file for file in files if file.is_skipped]:
+        sentences.append(f"{_counted(len(skipped), 'file')} not checked.")
     return " ".join(sentences)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from elyra_shm.decoding import decode
-from elyra_shm.errors import BadContent, NotAPipeline, Unsupported, printable, quote
+from elyra_shm.errors import BadContent, NotAPipeline, OtherTool, Unsupported, printable, quote
 from elyra_shm.formats import json_text
 from elyra_shm.formats.nodes import has_pipelines
 from elyra_shm.formats.pipeline import ElyraPipeline
@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 
 _ARGO_KINDS = ("Workflow", "WorkflowTemplate", "ClusterWorkflowTemplate", "CronWorkflow")
 _KFP_HEADER = "# PIPELINE DEFINITION"
+_ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b")  # zip and gzip
+_SCRIPT_SUFFIXES = (".py", ".r")
+_LONGEST_KIND = 60
+
+#: Every .pipeline of Elyra's matches this, unless it was cut off at its very start.
+_ELYRA_MARK = re.compile(r'"(primary_pipeline|app_data|doc_type)"')
 
 #: Every compiled pipeline matches this, even one that is damaged or that we have to refuse.
 COMPILED_MARK = re.compile(
@@ -29,7 +35,29 @@ _HELM_ACTION = re.compile(r"\{\{-?\s*(\.[A-Z]|\$|(include|if|range|template|with
 
 def recognise(data: bytes, path: Path) -> ElyraPipeline | CompiledPipeline:
     """Read a file's content as what it is, or raise BadContent, which says what that is."""
-    if data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
+    is_named = path.suffix.lower() == ".pipeline"
+    if is_named and _is_another_format(data):
+        raise _other_tool()
+    source = _text_of(data)
+    if is_named or source.lstrip().startswith("{"):
+        return _read_json(source, is_named=is_named)
+    if path.suffix.lower() in _SCRIPT_SUFFIXES:
+        return _compiled(source, [])
+    return _compiled(source, _load_yaml(source))
+
+
+def _is_another_format(data: bytes) -> bool:
+    """Whether a file is no JSON at all, and no damaged file of Elyra's either."""
+    source = decode(data, "replace").strip("\0 \t\r\n")
+    return bool(source) and not source.startswith("{") and not _ELYRA_MARK.search(source)
+
+
+def _other_tool() -> OtherTool:
+    return OtherTool("it is not an Elyra .pipeline. Other tools use that suffix too.")
+
+
+def _text_of(data: bytes) -> str:
+    if data.startswith(_ARCHIVE_STARTS):
         raise BadContent("it is an archive. Unpack it, and give the file inside.")
     try:
         source = decode(data)
@@ -40,14 +68,22 @@ def recognise(data: bytes, path: Path) -> ElyraPipeline | CompiledPipeline:
         ) from None
     if not source.strip():
         raise BadContent("it is empty.")
-    is_named = path.suffix.lower() == ".pipeline"
-    if is_named or source.lstrip().startswith("{"):
-        document = json_text.parse(source)
-        # Other programs' JSON has `pipelines` too.
-        if has_pipelines(document) and (is_named or dig(document, "primary_pipeline")):
-            return ElyraPipeline(source, document)
+    return source
+
+
+def _read_json(source: str, *, is_named: bool) -> ElyraPipeline | CompiledPipeline:
+    """Read JSON text. `is_named` says that the file's suffix is .pipeline."""
+    document = json_text.parse(source)
+    # Other programs' JSON has `pipelines` too.
+    is_marked = _ELYRA_MARK.search(source) if is_named else dig(document, "primary_pipeline")
+    if is_marked and has_pipelines(document):
+        return ElyraPipeline(source, document)
+    try:
         return _compiled(source, [document])
-    return _compiled(source, [] if path.suffix.lower() in (".py", ".r") else _load_yaml(source))
+    except NotAPipeline:
+        if is_named and not is_marked:
+            raise _other_tool() from None
+        raise
 
 
 def _load_yaml(source: str) -> list[Any]:
@@ -70,10 +106,11 @@ def _compiled(source: str, documents: list[Any]) -> CompiledPipeline:
         raise Unsupported(
             f"it holds {len(found)} pipelines ({kinds}). Give each a file of its own."
         )
-    if found and _is_argo(found[0]):
-        return argo.ArgoWorkflow(source, documents, documents.index(found[0]))
     if found:
-        return kfp.KfpPipeline(source, documents, documents.index(found[0]))
+        position = documents.index(found[0])
+        if _is_argo(found[0]):
+            return argo.ArgoWorkflow(source, documents, position)
+        return kfp.KfpPipeline(source, documents, position)
     for index, document in enumerate(documents):
         if _is_kfp_spec(document):
             return kfp.KfpPipeline(source, documents, index)
@@ -81,14 +118,14 @@ def _compiled(source: str, documents: list[Any]) -> CompiledPipeline:
         _refuse_by_name(document)
     if source.startswith(_KFP_HEADER):
         raise BadContent("it seems cut short: no pipeline follows its header. Export it again.")
-    kind = next((text(each, "kind") for each in documents), "")
-    raise NotAPipeline(
-        "it is not an Elyra .pipeline, compiled KFP v2 YAML or an Argo workflow."
-        + (f" Its kind is {quote(kind)}." if kind else "")
-    )
+    message = "it is not an Elyra .pipeline, compiled KFP v2 YAML or an Argo workflow."
+    if documents and text(documents[0], "kind"):
+        message += f" Its kind is {quote(documents[0]['kind'])}."
+    raise NotAPipeline(message)
 
 
 def _group(document: object) -> str:
+    """Return a Kubernetes object's API group."""
     return text(document, "apiVersion").partition("/")[0]
 
 
@@ -103,17 +140,18 @@ def _is_kfp_version(document: object) -> bool:
 
 def _is_kfp_spec(document: object) -> bool:
     # OpenAPI and Kustomize have `components` too, and logging configurations `root`.
-    components = mapping(document, "components").values()
-    return bool(
-        dig(document, "deploymentSpec", "executors")
-        or (dig(document, "root", "dag") and not dig(document, "deployment_spec"))
-        or any(dig(each, "executorLabel") for each in components)
-    )
+    if dig(document, "deploymentSpec", "executors"):
+        return True
+    is_snake_case = bool(dig(document, "deployment_spec"))
+    if dig(document, "root", "dag") and not is_snake_case:
+        return True
+    return any(dig(each, "executorLabel") for each in mapping(document, "components").values())
 
 
 def _refuse_by_name(document: object) -> None:
     """Raise for a relative of the files that we read."""
-    kind, group = printable(text(document, "kind")[:60]), _group(document)
+    kind = printable(text(document, "kind")[:_LONGEST_KIND])
+    group = _group(document)
     if group == "tekton.dev":
         raise Unsupported(
             f"it is a Tekton {kind}, which we can neither read nor size. If Elyra exported it, "

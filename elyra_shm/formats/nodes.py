@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from elyra_shm.errors import MAX_DEPTH, quote
-from elyra_shm.formats.shapes import Json, dig, mapping, records, scaled, text, texts
+from elyra_shm.formats.shapes import Json, dig, items, mapping, records, scaled, text, texts
 from elyra_shm.step import Destination, Step, read_given_size
 from elyra_shm.units import GB
 
@@ -50,6 +50,7 @@ class Node:
 
     @property
     def is_generic(self) -> bool:
+        """Whether it runs a script or a notebook, and not a custom component."""
         return self.data.get("op") in _GENERIC_OPS
 
     @property
@@ -73,6 +74,7 @@ class Node:
 
 
 def primary_index(document: Json) -> int:
+    """Return the index of the main flow. The others are the insides of supernodes."""
     ids = [dig(pipeline, "id") for pipeline in document["pipelines"]]
     wanted = document.get("primary_pipeline")
     return ids.index(wanted) if wanted in ids else 0
@@ -83,22 +85,22 @@ def primary_app_data(document: Json) -> Json:
 
 
 def defaults_of(document: Json) -> Json:
+    """Return the properties that nodes inherit from the pipeline."""
     return mapping(primary_app_data(document), "properties", "pipeline_defaults")
 
 
 def has_pipelines(document: object) -> bool:
-    pipelines = dig(document, "pipelines")
-    return isinstance(pipelines, list) and bool(pipelines)
+    """Whether a document has the list of flows that the other functions here rely on."""
+    return bool(items(document, "pipelines"))
 
 
 def nodes_of(document: Json) -> Iterator[Node]:
     """Yield the nodes that run something, those in supernodes too."""
     nodes = list(_all_nodes(document))
-    around = {
-        inside: (flow, node)
-        for flow, node in nodes
-        if (inside := text(node.data, "subflow_ref", "pipeline_id_ref"))
-    }
+    around = {}  # by the id of a flow: the flow that its supernode is in, and that supernode
+    for flow, node in nodes:
+        if inside := text(node.data, "subflow_ref", "pipeline_id_ref"):
+            around[inside] = (flow, node)
     for flow, node in nodes:
         supernodes: list[Node] = []
         while flow in around and len(supernodes) < MAX_DEPTH:  # a damaged file may nest in a circle
@@ -112,11 +114,10 @@ def _all_nodes(document: Json) -> Iterator[tuple[str, Node]]:
     """Yield each node of any type, after the id of the flow that lists it."""
     primary = primary_index(document)
     for index, flow in enumerate(document["pipelines"]):
-        nodes = dig(flow, "nodes")
-        for position, data in enumerate(nodes if isinstance(nodes, list) else []):
+        for position, data in enumerate(items(flow, "nodes")):
             if isinstance(data, dict):
                 path = ("pipelines", index, "nodes", position)
-                yield text(flow, "id"), Node(data, path, index != primary)
+                yield text(flow, "id"), Node(data, path, in_supernode=index != primary)
 
 
 def runtime_of(document: Json) -> str | None:
@@ -129,7 +130,8 @@ def runtime_of(document: Json) -> str | None:
 
 def steps_of(document: Json, runtime: str | None = None, problem: str | None = None) -> list[Step]:
     """Return a step for each node. `problem` says why the runtime cannot get a mount here."""
-    defaults, runtime = defaults_of(document), runtime or runtime_of(document)
+    defaults = defaults_of(document)
+    runtime = runtime or runtime_of(document)
     return [step_of(node, defaults, runtime, problem) for node in nodes_of(document)]
 
 
@@ -141,8 +143,6 @@ def step_of(node: Node, defaults: Json, runtime: str | None, problem: str | None
     own = None if is_component_input(parameters.get(KEY)) else parameters.get(KEY)
     # Elyra drops the data volumes of nodes in a supernode, so they cannot conflict.
     volumes = {} if node.in_supernode else _volumes(defaults) | _volumes(parameters)
-    doubt = _OPERATOR_DOUBT if runtime == "airflow" and not node.is_generic else None
-    sized = [each for each in node.supernodes if read_given_size(each.parameters.get(KEY), "node")]
     return Step(
         name=node.name,
         id=node.id,
@@ -153,9 +153,25 @@ def step_of(node: Node, defaults: Json, runtime: str | None, problem: str | None
         ram_limit=scaled(resources.get("memory_limit"), GB),
         gpus=scaled(resources.get("gpu")) or 0,
         volumes=tuple(volumes.items()),
-        destination=Destination("cluster", _LOCAL_DOUBT if runtime == "local" else doubt, problem),
-        ignored_size=_ON_A_SUPERNODE.format(quote(sized[0].name)) if sized else None,
+        destination=Destination("cluster", _doubt(node, runtime), problem),
+        ignored_size=_ignored_size(node),
     )
+
+
+def _doubt(node: Node, runtime: str | None) -> str | None:
+    """Say why the node's mount may not take effect on this runtime."""
+    if runtime == "local":
+        return _LOCAL_DOUBT
+    if runtime == "airflow" and not node.is_generic:
+        return _OPERATOR_DOUBT
+    return None
+
+
+def _ignored_size(node: Node) -> str | None:
+    for supernode in node.supernodes:
+        if read_given_size(supernode.parameters.get(KEY), "node"):
+            return _ON_A_SUPERNODE.format(quote(supernode.name))
+    return None
 
 
 def is_component_input(stored: object) -> bool:
@@ -170,18 +186,22 @@ def parents_of(document: Json) -> dict[str, list[str]]:
         for port in records(node.data, "inputs"):
             # A supernode's ports are named for the nodes inside: ID_inPort and ID_outPort.
             child = text(port, "id").rpartition("_inPort")[0] or node.id
-            parents.setdefault(child, []).extend(
-                text(link, "port_id_ref").rpartition("_outPort")[0] or text(link, "node_id_ref")
-                for link in records(port, "links")
-            )
+            found = parents.setdefault(child, [])
+            for link in records(port, "links"):
+                inner_parent = text(link, "port_id_ref").rpartition("_outPort")[0]
+                found.append(inner_parent or text(link, "node_id_ref"))
     return parents
 
 
 def stored_pairs(stored: object, key: str, value: str) -> dict[str, str]:
     """Read a list of variables or volumes: objects, or before format 8 texts like "key=value"."""
-    pairs = [item.partition("=")[::2] for item in texts(stored)]
-    pairs += [(text(item, key), text(item, value)) for item in records(stored)]
-    return {left.strip(): right.strip() for left, right in pairs}
+    pairs = {}
+    for line in texts(stored):
+        left, _, right = line.partition("=")
+        pairs[left.strip()] = right.strip()
+    for item in records(stored):
+        pairs[text(item, key).strip()] = text(item, value).strip()
+    return pairs
 
 
 def _volumes(parameters: Json) -> dict[str, str]:

@@ -16,14 +16,19 @@ _NOT_THE_USERS = ("node_modules", "site-packages", "lost+found")
 def files_in(names: Sequence[str]) -> Iterator[tuple[str, bool]]:
     """Yield each file, and whether it was found in a folder with a name that any file may have."""
     for name in names:
-        if os.path.isdir(name):  # noqa: PTH112 (Path's takes "" for one, and can raise)
-            yield from ((str(p), p.suffix.lower() != ".pipeline") for p in _candidates(Path(name)))
-        else:
+        if not _is_folder(name):
             yield name, False
+            continue
+        for path in _candidates(Path(name)):
+            yield str(path), path.suffix.lower() != ".pipeline"
 
 
 def are_one_file(names: Sequence[str]) -> bool:
-    return len(names) == 1 and not os.path.isdir(names[0])  # noqa: PTH112
+    return len(names) == 1 and not _is_folder(names[0])
+
+
+def _is_folder(name: str) -> bool:
+    return os.path.isdir(name)  # noqa: PTH112 (Path's takes "" for one, and can raise)
 
 
 def _candidates(folder: Path) -> Iterator[Path]:
@@ -40,7 +45,9 @@ def _candidates(folder: Path) -> Iterator[Path]:
             yield current
             continue
         folders = []
-        for entry in (each for each in entries if not each.name.startswith(".")):
+        for entry in entries:
+            if entry.name.startswith("."):
+                continue
             if entry.is_dir(follow_symlinks=False):
                 folders.append(Path(entry))
             elif _is_candidate(Path(entry)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import yaml
@@ -9,6 +10,7 @@ import yaml
 from elyra_shm.errors import MAX_DEPTH, BadContent, TooDeep, printable
 
 MAX_VALUES = 2_000_000  # counted with aliases expanded; a step takes about a hundred
+_LONGEST_DETAIL = 200
 _PASTED = {"\t": "a tab", "\xa0": "a no-break space", "```": "a Markdown fence"}
 
 if TYPE_CHECKING or not yaml.__with_libyaml__:
@@ -39,7 +41,8 @@ def load(text: str) -> list[Any]:
         raise _invalid(f" at line {number}: {error.problem}{_suspect(text, number)}") from None
     except (yaml.YAMLError, ValueError, LookupError, TypeError) as error:
         # The last three are how PyYAML takes a scalar that does not fit its tag.
-        raise _invalid(f": {str(error).partition(chr(10))[0]}") from None
+        first_line = str(error).partition("\n")[0]
+        raise _invalid(f": {first_line}") from None
 
 
 def _suspect(text: str, number: int) -> str:
@@ -50,33 +53,43 @@ def _suspect(text: str, number: int) -> str:
 
 def _invalid(detail: str) -> BadContent:
     return BadContent(
-        f"it is not valid YAML{printable(detail[:200])}. Mend it, or export it again."
+        f"it is not valid YAML{printable(detail[:_LONGEST_DETAIL])}. Mend it, or export it again."
     )
+
+
+@dataclass
+class _OpenCollection:
+    """A list or a mapping whose end has not been read yet."""
+
+    anchor: str | None
+    values_before: int
+    #: The deepest level that was reached inside it, counted from the top of the document.
+    deepest: int
 
 
 def _check_limits(text: str) -> None:
     """Check size and nesting on the event stream, before anything recurses or expands."""
     count = 0
     anchors: dict[str | None, tuple[int, int]] = {}  # the values and levels behind each
-    opened: list[tuple[str | None, int]] = []  # anchor, and the count at its start
-    deepest = [0]  # per open collection, the deepest level reached inside
+    opened = [_OpenCollection(None, 0, 0)]  # the first stands for the whole text
     for event in yaml.parse(text, Loader):
         if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, count))
-            deepest.append(len(opened))
+            opened.append(_OpenCollection(event.anchor, count, deepest=len(opened)))
             anchors[event.anchor] = (0, MAX_DEPTH + 1)  # an alias from inside never ends
             count += 1
         elif isinstance(event, yaml.CollectionEndEvent):
-            (anchor, before), level = opened.pop(), deepest.pop()
-            anchors[anchor] = (count - before, level - len(opened))
-            deepest[-1] = max(deepest[-1], level)
+            closed = opened.pop()
+            level = len(opened) - 1
+            anchors[closed.anchor] = (count - closed.values_before, closed.deepest - level)
+            opened[-1].deepest = max(opened[-1].deepest, closed.deepest)
         elif isinstance(event, yaml.AliasEvent):
             values, levels = anchors.get(event.anchor, (1, 0))
+            level = len(opened) - 1
             count += values
-            deepest[-1] = max(deepest[-1], len(opened) + levels)
+            opened[-1].deepest = max(opened[-1].deepest, level + levels)
         else:
             count += 1
-        if deepest[-1] > MAX_DEPTH:
+        if opened[-1].deepest > MAX_DEPTH:
             raise TooDeep
         if count > MAX_VALUES:
             raise BadContent(f"with its aliases expanded it has over {MAX_VALUES:,} values.")

@@ -148,12 +148,10 @@ class FileScan:
             return []  # as for most names, which are of installed packages
         for length in reversed(range(fewest_parts, len(parts) + 1)):
             module = package + "/".join(parts[:length])
-            found = self._find(folder, f"{module}/__init__.py") or self._find(
-                folder, f"{module}.py"
-            )
-            if found:
-                inner_name = parts[length] if length < len(parts) else ""
-                return [(found, TOP), (found, inner_name)]
+            inner_name = parts[length] if length < len(parts) else ""
+            for file in (f"{module}/__init__.py", f"{module}.py"):
+                if found := self._find(folder, file):
+                    return [(found, TOP), (found, inner_name)]
         return []
 
     def _locate(self, near: Path, name: str) -> Path | None:

@@ -13,8 +13,8 @@ from typing import Any
 from elyra_shm.cluster.folders import Folders
 from elyra_shm.errors import UserError, quote
 from elyra_shm.findings import check, errors_of
-from elyra_shm.formats.files import overwrite
 from elyra_shm.formats.nodes import KEY, Node, is_component_input, step_of
+from elyra_shm.formats.writing import overwrite
 from elyra_shm.host.origin import as_stored, digests_of_pipeline, mark_of_pipeline
 from elyra_shm.host.versions import current_host
 from elyra_shm.runs.receipt import Digest

@@ -92,6 +92,22 @@ def test_a_kind_that_we_do_not_read_is_named_and_fails_nothing(folder):
     assert "Not checked: a.yaml: it is a Tekton Task" in printed
 
 
+@pytest.mark.parametrize(
+    "content",
+    ["<stages/>", "pipeline { agent any }", '{"pipelines": [{"name": "a"}]}', "[]", b"\x80\x04"],
+)
+def test_another_tools_pipeline_fails_only_if_it_is_named(folder, content):
+    assert "Not checked: a.pipeline" in cli.ok("show", folder({"a.pipeline": content}))
+    cli.refusal("show", "a.pipeline")
+
+
+@pytest.mark.parametrize(
+    "content", ["<<<<<<< HEAD\n" + sized(1), sized(1)[:9], sized(1).replace("pipelines", "flows")]
+)
+def test_a_damaged_pipeline_is_not_taken_for_another_tools(folder, content):
+    cli.refusal("show", folder({"a.pipeline": content}))
+
+
 def test_json_of_several_files(folder):
     folder({"a.pipeline": sized("1G")})
     several = report("a.pipeline", "gone.yaml")

@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 
 from tests.support import cli
+from tests.support.compiled import KFP
 from tests.support.findings_table import NODES
 from tests.support.pipelines import node, pipeline, save
 
@@ -39,8 +40,19 @@ def test_a_bad_file_does_not_hide_the_next(tmp_path):
 def test_json_follows_its_schema(tmp_path):
     report = json.loads(cli.run("show", "--json", save(tmp_path / "a", pipeline(*NODES))).output)
     jsonschema.validate(report, json.loads((ROOT / "schemas" / "show.json").read_text()))
-    valid = {"name": "valid", "bytes": 2**30, "quantity": "1Gi", "source": "node", "findings": []}
-    assert valid in report["steps"]
+    valid = {"name": "valid", "id": "id-valid", "bytes": 2**30, "quantity": "1Gi", "source": "node"}
+    assert valid | {"findings": []} in report["steps"]
+
+
+def test_steps_of_one_name_are_told_apart(tmp_path):
+    path = tmp_path / "a.yaml"
+    path.write_text(KFP.replace("taskInfo: {name: inner}", "taskInfo: {name: outer}"))
+    cli.ok("set", path, "1Mi", "--node", "id=comp-group/inner")
+    _, outer, inner, _, finding = cli.ok("show", path).splitlines()
+    assert "id=outer" in outer
+    assert "id=comp-group/inner" in inner
+    assert "1 MiB" in inner
+    assert "id=comp-group/inner" in finding
 
 
 def test_a_label_cannot_drive_the_terminal(tmp_path):

@@ -1,4 +1,5 @@
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -132,6 +133,38 @@ def test_argo(write, newline):
     assert limits(path.read_text()) == {"load": None, "train": None}
     assert "claimName: data" in path.read_text()
     assert cli.findings(path) == [("train", "likely-needs-shm", "hint")]
+
+
+UNENDED = """\
+kind: Workflow
+spec:
+  templates:
+  - name: fit  # it stays
+    container:
+      image: example
+  - name: tell
+    script:
+      image: example
+      source: |
+        echo one
+        echo done"""
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("style", ["|", ">", "|+", "|2-", "&code |  # why"])
+@pytest.mark.parametrize("name", ["fit", "tell"])
+def test_a_last_block_scalar_with_no_line_end(write, name, style, newline):
+    before = UNENDED.replace("|", style).replace("\n", newline)
+    path = write(before)
+    cli.ok("set", path, "2Gi", "--node", name)
+    after = path.read_bytes().decode()
+    assert cli.quantities(path) == {"fit": None, "tell": None, name: "2Gi"}
+    assert after.count("#") == before.count("#")
+    old, new = (yaml.safe_load(text)["spec"]["templates"][1]["script"] for text in (before, after))
+    assert new["source"] == old["source"]
+    if name == "fit":
+        cli.ok("set", path, "off")
+        assert path.read_bytes().decode() == before
 
 
 def test_a_change_behind_an_alias_stays_with_its_step(write):

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from elyra_shm.formats.files import edit, save_nodes, write_atomically
+from elyra_shm.formats.files import edit, save_nodes
+from elyra_shm.formats.writing import write_atomically
 from elyra_shm.settings import load_settings
 from elyra_shm.step import NewValues
 from tests.support import cli
@@ -88,7 +89,7 @@ def test_of_two_writers_that_read_the_same_one_starts_again(path, monkeypatch):
 
 
 def test_a_lock_that_is_never_let_go_stops_an_edit_and_no_other_write(path, monkeypatch):
-    monkeypatch.setattr("elyra_shm.formats.files._LOCK_SECONDS", 0)
+    monkeypatch.setattr("elyra_shm.formats.writing._LOCK_SECONDS", 0)
     fcntl.flock(holder := os.open(path.parent, os.O_RDONLY), fcntl.LOCK_EX)
     assert "locked. Nothing changed." in cli.refusal("set", path, "1Gi")
     write_atomically(path, b"exported")

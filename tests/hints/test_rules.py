@@ -97,7 +97,7 @@ FOUND = [
     (CONNECT + FIT + "ray.remote(fit).remote()\nbatches()", WORKERS),
     (KUBEFLOW + FIT + "fit()\nclient.train(trainer=CustomTrainer(func=fit))", WORKERS),
     (KUBEFLOW + FIT + "threading.Thread(target=fit).start()", WORKERS),
-    (REMOTE + "import codeflare_sdk\nray.init()", WORKERS),
+    (REMOTE + "import codeflare_sdk\nray.init()", "Ray"),
     ("import codeflare_sdk, ray\nray.init(num_cpus=2)", "Ray"),
 ]
 QUIET = [
