@@ -32,8 +32,7 @@ class Backend:
         self._connection = connection
         self._runs_page = runs_page
         self._has_v1_routes = True
-        # By its id and its end, as Retry opens a run again under the same id.
-        self._ended: dict[tuple[str, str], Run] = {}
+        self._ended: dict[tuple[str, str, int], Run] = {}
         self._version = functools.lru_cache(_REMEMBERED_RUNS)(self._fetch_version)
 
     def health(self) -> Json:
@@ -50,12 +49,14 @@ class Backend:
         """Return a run with its tasks, or raise Absent."""
         reply = self._connection.json(f"apis/v2beta1/runs/{_in_url(run_id)}", view="FULL")
         run = self._run_of(reply)
-        if known := self._ended.get((run.id, run.finished)):
+        # Not by its id alone, as Retry opens a run again under that.
+        ending = (run.id, run.finished, len(records(reply, "state_history")))
+        if known := self._ended.get(ending):
             return known
         run = self._with_tasks(run, reply)
         if run.finished:
             recent = list(self._ended.items())[-_REMEMBERED_RUNS:]
-            self._ended = dict([*recent, ((run.id, run.finished), run)])
+            self._ended = dict([*recent, (ending, run)])
         return run
 
     def runs_in(self, experiment: str, most: int = 20) -> list[Run]:

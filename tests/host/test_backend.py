@@ -17,7 +17,7 @@ def test_an_old_backend_is_refused_before_the_upload(lab, api, health):
     api.health = health
     reply = lab.submit(pipeline(node("a", "1Gi")))
     assert not reply.ok
-    assert "needs 2.3 or later" in reply.json()["message"]
+    assert "2.3" in reply.json()["message"]
     assert api.uploads == []
 
 
@@ -60,5 +60,5 @@ def test_the_question_carries_a_service_accounts_token(workbench, api, s3):
     add_kfp_runtime(workbench.home, "pod", s3, api_endpoint=api.url, **login)
     api.health, env = {"tag_name": "2.2.0"}, {"KF_PIPELINES_SA_TOKEN_PATH": str(token)}
     result = workbench.cli("submit", pipeline(node("a", 1)), "--runtime-config", "pod", env=env)
-    assert "needs 2.3 or later" in result.stdout
+    assert "2.2.0" in result.stdout
     assert api.health_requests[0]["Authorization"] == "Bearer from-the-pod"

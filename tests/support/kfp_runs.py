@@ -31,6 +31,26 @@ def now(shift=0):
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + shift))
 
 
+def compiled(*labels, file="job.py", folder="test-0301100000"):
+    """The YAML of unconnected steps, with the parts of Elyra's that tell which node each is."""
+    tasks, components, executors, settings = {}, {}, {}, {}
+    for index, label in enumerate(labels):
+        key = f"run-a-file-{index + 1}"
+        archive = f"{file.rpartition('.')[0]}-id-{label}.tar.gz"
+        options = f"--cos-directory '{folder}' --cos-dependencies-archive '{archive}'"
+        tasks[key] = {"taskInfo": {"name": label}, "componentRef": {"name": key}}
+        components[key] = {"executorLabel": key}
+        executors[key] = {"container": {"args": [f"bootstrapper.py {options} --file '{file}'"]}}
+        settings[key] = {"podMetadata": {"annotations": {"elyra/node-file-name": file}}}
+    spec = {
+        "root": {"dag": {"tasks": tasks}},
+        "components": components,
+        "deploymentSpec": {"executors": executors},
+    }
+    platform = {"platforms": {"kubernetes": {"deploymentSpec": {"executors": settings}}}}
+    return yaml.safe_dump_all([spec, platform], sort_keys=False)
+
+
 class _Attempt(NamedTuple):
     phase: str
     message: str
@@ -186,7 +206,7 @@ class StandInRun:
 
     def _workflow(self):
         nodes = {node["id"]: node for node in self._nodes()}
-        spec = {"templates": [self.container(key) for key in self.tasks]}  # for its size only
+        spec = {"arguments": self.spec["deploymentSpec"]}  # for its size only
         if [state for state, _ in self._history[-2:]] == ["CANCELING", "FAILED"]:
             spec["activeDeadlineSeconds"] = 0
         status = {"phase": self.state.title(), "nodes": nodes}
