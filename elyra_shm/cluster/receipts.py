@@ -144,6 +144,7 @@ def _stored_node(node: NodeReceipt) -> Json:
         "watched": node.is_watched,
         "kept_from": node.kept_from,
         "kept_since": node.kept_since,
+        "writes": node.writes,
     }
 
 
@@ -162,4 +163,5 @@ def _node(stored: Json) -> NodeReceipt:
         is_watched=stored["watched"],
         kept_from=stored["kept_from"],
         kept_since=stored["kept_since"],
+        writes=tuple(stored["writes"]),
     )

@@ -37,10 +37,14 @@ class Export:
     watch_all = False
     #: The nodes whose commands start the watcher. `watching` decides it once the tasks are made.
     watched: frozenset[str] = frozenset()
+    #: Elyra's name for this export, with the time in it. The run's folder has that name.
+    instance_id = ""
 
     def __init__(self, pipeline: Any, problem: str | None = None) -> None:
         """`problem` says why no mount can be made. Raises RuntimeError, which Elyra shows well."""
         self.pipeline = pipeline
+        #: Each operation's key in the compiled spec of KFP v2, by its id.
+        self.task_keys: dict[str, str] = {}
         # Elyra has already given each operation the other defaults that it gets.
         defaults = {KEY: as_stored(pipeline.pipeline_properties.get(KEY))}
         self.nodes = {key: _node(operation) for key, operation in pipeline.operations.items()}
@@ -85,9 +89,14 @@ class Export:
         return Folders(prefix, self.pipeline.source or self.pipeline.name)
 
     @property
+    def task_names(self) -> dict[str, str]:
+        """Each operation's name, by its id. Elyra makes them unique while it generates code."""
+        return {key: operation.name for key, operation in self.pipeline.operations.items()}
+
+    @property
     def mounts_by_name(self) -> dict[str, Mount]:
-        """The mounts by task name. Elyra makes the names unique while it generates code."""
-        return {self.pipeline.operations[key].name: mount for key, mount in self.mounts.items()}
+        names = self.task_names
+        return {names[key]: mount for key, mount in self.mounts.items()}
 
     def require_mounts(self, read_output: Callable[[], dict[str, Mount | None]]) -> None:
         """Raise RuntimeError unless the output, read as mounts by task name, has all of ours."""

@@ -16,6 +16,11 @@ _UNWATCHED = "Steps will get their shared memory, but will not report its use"
 _UNMARKED = "Steps will get their shared memory, but a run may not be told from a copy's"
 
 
+def adapt_elyra() -> None:
+    """Adapt what all of Elyra's runtimes share."""
+    _attach("elyra")
+
+
 def kfp_processor(**options: object) -> None:
     """Adapt Elyra's KFP processor in place, so that a site's subclass of it gets sizes too."""
     _attach("elyra")
@@ -106,6 +111,7 @@ PATCHES = {
         Patch("kfp", _KFP + "_generate_pipeline_dsl", kfp.generate),
         Patch("kfp", _KFP + "_compile_pipeline_dsl", kfp.compile_to_file),
         _for_watcher("kfp", _KFP + "_generate_workflow_tasks", watching.kfp_tasks),
+        _optional("kfp", "ArgoClient", kfp.client),
         _optional("kfp", "fix_code", speed.fix_code),
     ),
     "airflow": (

@@ -42,7 +42,12 @@ def note_path(
     stock(definition, pipeline_path, *args, **kwargs)
     document = definition.to_dict()
     if pipeline_path and has_pipelines(document):
-        primary_app_data(document)[_NOTE] = {"path": str(Path(pipeline_path).absolute())}
+        note_file(document, Path(pipeline_path))
+
+
+def note_file(document: Json, path: Path) -> None:
+    """Note in a document which file it was read from."""
+    primary_app_data(document)[_NOTE] = {"path": str(path.absolute())}
 
 
 def parse(parser: Any, stock: Callable[..., Any], /, pipeline_json: Json) -> Any:

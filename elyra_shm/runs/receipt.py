@@ -35,6 +35,8 @@ class NodeReceipt:
     #: The run that made the outputs that were kept for it, and when that was submitted.
     kept_from: str | None = None
     kept_since: str = ""
+    #: The names, folders and wildcards that it may write in the run's folder.
+    writes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

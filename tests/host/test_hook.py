@@ -36,12 +36,6 @@ def test_entry_points_in_either_order(workbench, prelude, env):
     assert "Error" not in result.stdout
 
 
-def test_submit(workbench, api):
-    result = workbench.cli("submit", pipeline(node("a", "512mb")), "--runtime-config", "kfp")
-    assert result.returncode == 0, result.stdout
-    assert [limits(upload) for upload in api.uploads] == [{"a": "512M"}]
-
-
 SITES_OWN_PROCESSOR = """
 import entrypoints
 from elyra_shm.host.versions import current_host

@@ -84,8 +84,11 @@ class Workbench:
 
     def cli(self, verb, document, *args, prelude="", env=None):
         (self.root / "test.pipeline").write_text(json.dumps(document))
-        command = self.command(verb, "test.pipeline", *args, prelude=f"{QUICK_START}\n{prelude}")
-        return self.run(command, env)
+        return self.elyra(verb, "test.pipeline", *args, prelude=prelude, env=env)
+
+    def elyra(self, *args, prelude="", env=None):
+        """The finished process of `elyra-pipeline`."""
+        return self.run(self.command(*args, prelude=f"{QUICK_START}\n{prelude}"), env)
 
     def cli_export(self, document, *, runtime="kfp", suffix="yaml", **options):
         """The finished process, and the exported text or None."""
