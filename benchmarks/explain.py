@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.timing import medians, verdict
-from elyra_shm.explain.symptoms import CLUES
+from elyra_shm.logs.clues import CLUES
 from examples.sandbox import s3_server
 from tests.support.kfp_api import KfpApi
 from tests.support.pipelines import node, pipeline

@@ -199,11 +199,6 @@ PIP = _other(
     "Use an image that has them, or one whose Python they fit and that can reach a package index.",
     "bootstrapper",
 )
-JOB_PIP = _other(
-    "job-pip",
-    "pip could not install a package",
-    "Check the package's name and version, and that the pod can reach a package index.",
-)
 PYTHON_VERSION = _other(
     "python-version",
     "Elyra's bootstrapper does not support the image's Python {name}",
@@ -220,6 +215,11 @@ STORAGE_UNREACHABLE = _other(
     "the pod could not reach the object storage",
     "Give the runtime configuration an endpoint that pods can reach and whose certificate they "
     "trust.",
+)
+BUCKET_MISSING = _other(
+    "bucket-missing",
+    "the bucket does not exist",
+    "Check the bucket in the runtime configuration, and export or submit the pipeline again.",
 )
 ARCHIVE_MISSING = _other(
     "archive-missing",
@@ -249,6 +249,12 @@ NO_KERNEL = _other(
     "no-kernel",
     "the image lacks the notebook's kernel {name}",
     "Use an image that has the kernel, or save the notebook with one that the image has.",
+    "job",
+)
+NOT_UTF8 = _other(
+    "not-utf-8",
+    "the script printed bytes that are not UTF-8, so Elyra dropped its output and failed",
+    "Print text only, and send the output of other programs to a file.",
     "job",
 )
 
@@ -313,7 +319,15 @@ KILLED = Cause(
 NO_RAM = Cause(
     "no-ram", "out-of-ram", False, "RAM could not be allocated", "A wrong shape asks for too much."
 )
-DIED = Cause("died", "out-of-ram", False, "a process died without a word", may_be_shm=True)
+DIED = Cause(
+    "died",
+    "out-of-ram",
+    False,
+    "a process died without a word",
+    "A crash in compiled code ends one in the same way.",
+    may_be_shm=True,
+)
+KERNEL_DIED = replace(DIED, what="the notebook's kernel died without a word")
 
 # Other ends of a job, many of which look like a lack of memory
 

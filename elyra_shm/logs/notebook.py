@@ -7,6 +7,7 @@ from elyra_shm.formats.shapes import Json, dig, records
 
 # papermill adds these cells, which the user's own notebook does not have.
 _ADDED_TAGS = ("papermill-error-cell-tag", "injected-parameters")
+_HEADING = "Traceback (most recent call last)"
 
 
 def cells_in(text: str) -> list[Json]:
@@ -23,10 +24,16 @@ def printed_by(cell: Json) -> Iterator[str]:
     for output in records(cell, "outputs"):
         yield _joined(output.get("text"), "")
         yield _joined(dig(output, "data", "text/plain"), "")
-        if traceback := _joined(output.get("traceback"), "\n"):
-            yield traceback
-        elif "ename" in output:
-            yield f"{output['ename']}: {output.get('evalue', '')}"
+        if "ename" in output:
+            yield _error(output)
+
+
+def _error(output: Json) -> str:
+    """Return an error as a traceback, which is not stored for SystemExit or by every kernel."""
+    traceback = _joined(output.get("traceback"), "\n")
+    if _HEADING in traceback:
+        return traceback
+    return f"{_HEADING}:\n{output['ename']}: {output.get('evalue', '')}\n{traceback}"
 
 
 def _was_added(cell: Json) -> bool:

@@ -9,16 +9,15 @@ from collections.abc import Iterator
 from functools import partial
 from typing import IO
 
+from elyra_shm.decoding import encoding_of
 from elyra_shm.errors import BadContent
 from elyra_shm.formats.files import MAX_FILE_BYTES
 from elyra_shm.formats.shapes import Json
-from elyra_shm.logs import notebook, notes, signs, stages, tracebacks
+from elyra_shm.logs import notebook, notes, signs, stages
+from elyra_shm.logs.clues import clues_in, pattern_of
 from elyra_shm.logs.facts import Line, LogFacts
 from elyra_shm.logs.text import OVERLAP, plain, printed_lines
 from elyra_shm.logs.weighing import facts_of
-
-#: A line with none of these words, in lower case, can only be one of the last lines.
-CLUES = signs.CLUES.union(stages.CLUES, tracebacks.CLUES, notes.CLUES)
 
 _BLOCK_BYTES = 2**18
 _LONGEST_UNFINISHED_LINE = 2**16
@@ -27,7 +26,6 @@ _QUIET_LINES = 4 * stages.LAST_LINES
 # zip, gzip, bzip2, xz and zstd
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _NOTEBOOK = re.compile(r'\s*\{\s*"(?:cells|metadata|nbformat\w*)"')
-_JSON_ESCAPE = "\\u00"  # which can hide a clue
 
 
 class LogReader:
@@ -94,9 +92,10 @@ def _decoded(file: IO[bytes]) -> Iterator[str]:
     head = file.read(_BLOCK_BYTES)
     if head.startswith(_ARCHIVES):
         raise BadContent("it is an archive, or compressed. Unpack it, or pipe it in with zcat.")
-    is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell's `>`
+    was_truncated = head.startswith(b"\0\0")  # while it was written, as by logrotate
+    encoding = "utf-8" if was_truncated else encoding_of(head)
     chunks = itertools.chain([head], iter(partial(file.read, _BLOCK_BYTES), b""))
-    return codecs.iterdecode(chunks, "utf-16" if is_wide else "utf-8-sig", "replace")
+    return codecs.iterdecode(chunks, encoding, "replace")
 
 
 def _quotes_text(facts: LogFacts) -> bool:
@@ -115,11 +114,7 @@ def _read_cells(cells: list[Json]) -> LogFacts:
 def _read(noted: notes.Notes, text: str, first: int = 0, cell: int | None = None) -> None:
     """Note the lines of a text, passing over long runs of lines that have no clue."""
     text = plain(text)
-    lowered = text.lower()
-    if _JSON_ESCAPE in text:
-        clues = {*CLUES, _JSON_ESCAPE}
-    else:
-        clues = {clue for clue in CLUES if clue in lowered}
+    clues = clues_in(text)
     rows = [row for row in signs.TABLE if row.clue in clues]
 
     def note(number: int, line: str) -> None:
@@ -127,7 +122,7 @@ def _read(noted: notes.Notes, text: str, first: int = 0, cell: int | None = None
             noted.add(Line(0 if cell else number, printed, cell), rows)
 
     quiet: deque[tuple[int, str]] = deque(maxlen=_QUIET_LINES)
-    has_clue = re.compile("|".join(map(re.escape, sorted(clues)))).search
+    has_clue = pattern_of(clues).search
     for number, line in enumerate(text.split("\n"), first):
         if noted.needs_every_line or (clues and has_clue(line.lower())):
             while quiet:

@@ -78,14 +78,15 @@ _POD_START = (
     Row(causes.SECRET_MISSING, "not found", rf"\bsecrets? {_QUOTED} not found"),
     Row(causes.CONFIG_MAP_MISSING, "not found", rf"\bconfigmaps? {_QUOTED} not found"),
     Row(causes.KEY_MISSING, "couldn't find key", r"find key (?P<name>\S+) in (?:secret|configmap)"),
-    Row(
-        causes.IMAGE_PULL, " image", rf"(?:back-off pulling|failed to pull[a-z ]*) image {_QUOTED}"
-    ),
+    Row(causes.IMAGE_PULL, "back-off pulling image", rf"pulling image {_QUOTED}"),
+    Row(causes.IMAGE_PULL, "failed to pull", rf"failed to pull(?: and unpack)? image {_QUOTED}"),
     Row(causes.IMAGE_PULL, "errimage"),
     Row(causes.IMAGE_PULL, "imagepullbackoff"),
     Row(causes.IMAGE_PULL, "invalidimagename"),
     Row(causes.RUNS_AS_ROOT, "container has runasnonroot"),
     Row(causes.CONTAINER_CONFIG, "createcontainer", r"createcontainer(?:config)?error"),
+    # The kubelet says this of pods that have ended.
+    Row(None, "for volume", r"failed for volume .* not registered"),
     Row(causes.VOLUME_IN_USE, "for volume", rf"multi-attach error for volume {_QUOTED}"),
     Row(
         causes.SECRET_MOUNT, "for volume", rf"failed for volume {_QUOTED}.*(?:~secret|secret cache)"
@@ -302,6 +303,9 @@ _AROUND_THE_JOB = (
         r"^urllib3\.exceptions\.maxretryerror(?!.*error responses)",
         _STORAGE,
     ),
+    Row(causes.BUCKET_MISSING, "nosuchbucket", "", _STORAGE),
+    Row(causes.NO_COMMAND, "error: ", r"^filenotfounderror: .*: '(?P<name>Rscript|python3)'$"),
+    Row(causes.NOT_UTF8, "error details: ", r"^error details: 'utf-8' codec can't decode"),
     Row(causes.NO_KERNEL, "no such kernel named", r"kernel named (?P<name>\S+)"),
     Row(
         causes.LAUNCHER_METADATA,
@@ -344,7 +348,7 @@ _VAGUE = (
     Row(causes.NO_RAM, "memoryerror", r"\b(?:_array)?memoryerror(?::|$)"),
     Row(causes.NO_RAM, "allocate memory", "defaultcpuallocator: can't allocate memory"),
     Row(causes.NO_RAM, "oom when allocating", r"allocator (?:mkl)?cpu"),
-    Row(causes.DIED, "kernel died", r"\bkernel died(?! before replying)"),
+    Row(causes.KERNEL_DIED, "kernel died", r"\bkernel died(?! before replying)"),
     Row(causes.DIED, "exited unexpectedly", r"dataloader worker .*exited unexpectedly"),
     Row(causes.DIED, "terminated abruptly", "process pool was terminated abruptly"),
     Row(causes.NCCL, "nccl", r"nccl.*unhandled system error|ncclsystemerror"),

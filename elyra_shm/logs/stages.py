@@ -13,7 +13,7 @@ CLUES = (
     "executing cell",
     "return code: ",
     "unexpected error: ",
-    "main.go:",
+    "failed to execute ",
     "containers:",
 )
 LAST_LINES = 12
@@ -47,12 +47,13 @@ _FUNCTION_STAGES: dict[str, Stage] = {
 _DOWNLOADING = re.compile(r"(?:\+ echo '?)?Downloading \S+bootstrapper\.py")
 _RETURN_CODE = re.compile(r"Return code: (-?\d{1,3})$")
 _CELL = re.compile(r"Executing Cell (\d{1,9})-")
-_LAUNCHER_STATUS = re.compile(r"main\.go:\d+\] failed to execute component: exit status (\d{1,3})$")
+_LAUNCHER_STATUS = re.compile(r"\.go:\d+\] .*failed to execute \w+: exit status (\d{1,3})$")
 # Elyra uploads a job's log or notebook even if the job never wrote it.
 _NO_OWN_OUTPUT = re.compile(r"FileNotFoundError: .*: '(?:(?P<stem>[^/]*)\.log|.*-output\.ipynb)'$")
 _NOT_THE_JOBS = re.compile(
-    r"[IWEF]\d{4} [\d:.]+ +\d+ \w+\.go:\d+\] "  # the launcher
-    r"|time=\S+ level=\w+ msg="  # Argo
+    r"[IWF]\d{4} [\d:.]+ +\d+ \w+\.go:\d+\] "  # the launcher
+    r"|E\d{4} .*\] Component failed to execute"
+    r'|time=\S+ level=(?:(?i:debug|info|warn)|\w+ msg="cannot save )'  # Argo
     r"|Error: (?:exit status \d+|signal: [a-z ]+)$"
     r"|(?:main: )?Error \(exit code \d+\)(?::\s*elyra-shm: .*)?$"
     r"|elyra-shm: [a-z-]+: "
@@ -122,6 +123,7 @@ class Stages:
             return line
         elif text.startswith(("Unexpected error: ", "Error details: ")):
             self._job_has_ended = True
+            return line
         elif output := text.removeprefix("Output:").removeprefix(" "):
             return self._add_output(line._replace(text=output))
         return None
@@ -139,6 +141,7 @@ class Stages:
             self.last_lines.clear()
             self.return_code = None
             self.return_line = None
+            self.cell = None
         self._job_has_ended = stage == "outputs"
         self.stage = stage
 
@@ -154,7 +157,11 @@ class Stages:
             self.stage = None
         elif self.stage is None and (status := _LAUNCHER_STATUS.search(text)):
             self.return_code = int(status[1])
-        if not self._job_has_ended and not is_chatter(text):
+        if is_chatter(text):
+            return line
+        if self.cell and self.stage == "job":
+            line = line._replace(cell=self.cell)
+        if not self._job_has_ended:
             self._keep(line)
         return line
 

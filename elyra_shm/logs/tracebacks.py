@@ -24,7 +24,7 @@ _IPYTHON_BODY = re.compile(r"-+(?:>|$)|\d+ |\S+ in \S+\(|<ipython-input|\(\.\.\.
 _GROUP_MARGIN = re.compile(r"^ +[|+] ")  # of an ExceptionGroup
 _RAISED = re.compile(r"(?P<name>[A-Za-z_][\w.<>]*)(?::\s*(?P<message>.*))?$")
 _NAMED_ERROR = re.compile(r"\b(?P<name>(?:\w+\.)*[A-Z]\w*(?:Error|Exception)): (?P<message>.*)")
-_PLAIN_ERROR = re.compile(r"(?P<name>Error|Exception)(?::| (?=in .* :))\s*(?P<message>.*)")
+_PLAIN_ERROR = re.compile(r"(?P<name>Error|Exception)(?::| (?=in .*:))\s*(?P<message>.*)")
 _NOT_THE_USERS = re.compile(r"-packages/|/lib/python\d|^<|\.pyx$|(?:^|/)bootstrapper\.py$")
 _NOTEBOOK_FILE = re.compile(r"ipykernel_\d+/\d+\.py$")
 # These only pass on the news that another process failed.

@@ -19,11 +19,29 @@ _WATCHER_CODES = frozenset(
     cause.code for cause in (causes.REFUSED, causes.IDLE, causes.FAILED_WHILE_FULL)
 )
 _SEEN_FULL_CODES = (causes.NEARLY_FULL.code, causes.FAILED_WHILE_FULL.code)
+# These also follow from other causes, so they give way: the first of them most readily.
+_BROAD_CODES = (
+    causes.LAUNCHER.code,
+    causes.DEADLINE.code,
+    causes.UNSCHEDULABLE.code,
+    causes.CONTAINER_CONFIG.code,
+    causes.MOUNT.code,
+    causes.PIP.code,
+    causes.DOWNLOAD.code,
+)
+_LAUNCHER_CODES = (causes.LAUNCHER.code, causes.LAUNCHER_METADATA.code)
 # Mistakes in the code. A library that has run out of memory raises none of these.
 _PLAIN_EXCEPTION = re.compile(
     r"(?:Name|UnboundLocal|Key|Index|Type|Value|Attribute|Import|ModuleNotFound|Syntax|Indentation"
     r"|ZeroDivision|Assertion|FileNotFound|NotImplemented)Error"
 )
+_STAGE_FAILURES: dict[Stage | None, str] = {
+    "launcher": "it failed before its own code ran",
+    "shell": "it failed before its own code ran",
+    "bootstrapper": "Elyra's bootstrapper failed before the step's own code ran",
+    "inputs": "Elyra could not fetch its inputs",
+    "outputs": "Elyra could not upload its outputs",
+}
 _MISSING_MODULE = re.compile(r"No module named '([\w.]{1,200})'")
 _MISSING_FILE = re.compile(
     r"(?:No such file or directory|No such file|cannot open file):? '([^']{1,200})'"
@@ -69,7 +87,10 @@ def _last_error(notes: Notes) -> Raised | None:
 
 
 def _cause(notes: Notes, sightings: list[Sighting], error: Raised | None) -> Cause | None:
-    rivals = [seen for seen in sightings if not error or _outweighs(seen, error)]
+    stage = notes.stages.stage
+    rivals = [seen for seen in sightings if not error or _outweighs(seen, error, stage)]
+    if notes.stages.return_code:  # the job had failed before the launcher did
+        rivals = [seen for seen in rivals if seen.cause.code not in _LAUNCHER_CODES]
     best = _weightiest(rivals)
     if best and not best.cause.is_warning:
         return _from_sighting(notes, best, sightings, error)
@@ -80,12 +101,13 @@ def _cause(notes: Notes, sightings: list[Sighting], error: Raised | None) -> Cau
     return _from_sighting(notes, best, sightings, None) if best else None
 
 
-def _outweighs(seen: Sighting, error: Raised) -> bool:
+def _outweighs(seen: Sighting, error: Raised, stage: Stage | None) -> bool:
     """Return whether a sign says more about the failure than the job's error does."""
     cause = seen.cause
     if cause.is_warning:
         return False
-    if error.weight <= Weight.SECOND_HAND:
+    has_ended_the_stage = stage is not None and cause.stage == stage
+    if has_ended_the_stage or error.weight <= Weight.SECOND_HAND:
         return True
     is_earlier = seen.position < error.began or cause.code in _WATCHER_CODES
     if not is_earlier:
@@ -102,6 +124,7 @@ def _weightiest(sightings: list[Sighting]) -> Sighting | None:
         cause = seen.cause
         # A program can get over a look-alike, such as a full GPU, and never over a bus error.
         is_last_word = cause.code == causes.BUS_ERROR.code and seen.position > last_look_alike
+        is_broad = cause.code in _BROAD_CODES
         return (
             not cause.is_warning,
             cause.certain and cause.kind == "out-of-ram",  # more /dev/shm would not cure it
@@ -113,30 +136,19 @@ def _weightiest(sightings: list[Sighting]) -> Sighting | None:
             not cause.may_be_shm,
             cause.code not in _WATCHER_CODES,  # the job's own words say more
             cause.kind == "out-of-shm",  # launchers kill the processes that are left
-            cause.code not in _CATCH_ALL_CODES,
+            _BROAD_CODES.index(cause.code) if is_broad else len(_BROAD_CODES),
             seen.position,
         )
 
     return max(sightings, key=weight, default=None)
 
 
-_CATCH_ALL_CODES = frozenset(
-    cause.code
-    for cause in (
-        causes.CONTAINER_CONFIG,
-        causes.MOUNT,
-        causes.UNSCHEDULABLE,
-        causes.DOWNLOAD,
-        causes.LAUNCHER,
-        causes.DEADLINE,
-    )
-)
-
-
 def _from_sighting(
     notes: Notes, best: Sighting, sightings: list[Sighting], error: Raised | None
 ) -> Cause:
     cause = best.cause
+    if best.line.cell:
+        cause = replace(cause, what=f"{cause.what}, in cell {best.line.cell}")
     lines = [_quoted(best)]
     if best.source:
         lines.append(quoted(best.source))
@@ -159,7 +171,7 @@ def _from_sighting(
 
 
 def _from_error(notes: Notes, error: Raised) -> Cause:
-    what = error.name + _where(notes, error)
+    what = error.name + _where(error)
     if error.message:
         what += ": " + shortened(error.message, _LONGEST_MESSAGE)
     lines = [error.place.line, error.line] if error.place else [error.line]
@@ -171,6 +183,8 @@ def _from_error(notes: Notes, error: Raised) -> Cause:
         evidence=tuple(quoted(line, error.name.lower()) for line in lines),
         may_be_shm=error.worker_died,
     )
+    if notes.stages.stage not in (None, "job"):
+        return replace(cause, what=f"{_STAGE_FAILURES[notes.stages.stage]}, with {what}")
     if module := _MISSING_MODULE.search(error.message):
         path = module[1].replace(".", "/") + ".py"
         return replace(cause, missing_file=path, fix=causes.MISSING_MODULE_FIX)
@@ -180,16 +194,15 @@ def _from_error(notes: Notes, error: Raised) -> Cause:
     return cause
 
 
-def _where(notes: Notes, error: Raised) -> str:
-    where = ""
+def _where(error: Raised) -> str:
+    places = []
     if error.place:
-        where += f" at {shortened(error.place.file)}, line {error.place.number}"
-    cell = error.line.cell or notes.stages.cell
-    if cell and notes.stages.stage != "outputs":
-        where += f"{',' if where else ''} in cell {cell}"
+        places.append(f" at {shortened(error.place.file)}, line {error.place.number}")
+    if error.line.cell:
+        places.append(f" in cell {error.line.cell}")
     elif error.execution_count:
-        where += f"{',' if where else ''} in the cell In [{error.execution_count}]"
-    return where
+        places.append(f" in the cell In [{error.execution_count}]")
+    return ",".join(places)
 
 
 def _from_exit(notes: Notes, sightings: list[Sighting]) -> Cause | None:
@@ -222,7 +235,7 @@ def _is_part_of(seen: Sighting, cause: Cause | None) -> bool:
     """Return whether a sign only says again what the cause does."""
     if cause is None or seen.cause.code == cause.code:
         return True
-    if seen.cause.code in _CATCH_ALL_CODES:
+    if seen.cause.code in _BROAD_CODES:
         return seen.cause.stage == cause.stage
     return seen.cause.kind == cause.kind and cause.kind != "other"
 
