@@ -57,7 +57,7 @@ class Notes:
         self.watcher: WatcherLine | None = None
         self.watcher_line: Line | None = None
         self.watcher_saw_a_pass = False
-        #: How many lines have been read or passed over, and how many when the job last printed.
+        #: How many lines have been read, and how many when the job last printed.
         self.position = 0
         self.job_position = 0
         self._names_shm: tuple[int, Line] | None = None
@@ -72,8 +72,9 @@ class Notes:
         self.position += 1
         stage = self.stages.stage
         output = self.stages.add(line)
-        if self.stages.stage == "job" and stage != "job" and not self.stages.return_line:
-            self._forget_the_setup()
+        has_moved_on = self.stages.stage != stage and not self.stages.script_has_failed
+        if has_moved_on and self.stages.stage in ("job", "outputs"):
+            self._forget_what_was_survived()
         if not output:
             return
         if self.stages.last_lines and self.stages.last_lines[-1] is output:
@@ -107,11 +108,13 @@ class Notes:
         has_raised = error is not None and error.weight == Weight.WITH_TRACEBACK
         return has_raised or self.stages.stage not in (None, "launcher")
 
-    def _forget_the_setup(self) -> None:
-        """Forget the errors that came before the job, which did not keep it from starting."""
+    def _forget_what_was_survived(self) -> None:
+        """Forget the errors of a stage that then ended well. A lack of memory is still news."""
         self.tracebacks = Tracebacks()
         self.sightings = {
-            code: seen for code, seen in self.sightings.items() if seen.cause.kind != "other"
+            code: seen
+            for code, seen in self.sightings.items()
+            if seen.cause.kind != "other" and (seen.cause.certain or seen.cause.is_warning)
         }
 
     def _forget_the_wait(self) -> None:
@@ -123,6 +126,10 @@ class Notes:
         code = sign.cause.code
         source = self._source() if code in (causes.NO_SPACE.code, causes.SHORT_WRITE.code) else None
         if code == causes.SHORT_WRITE.code and not source:
+            return
+        full_disk = self.sightings.get(causes.DISK.code)
+        if code == causes.NO_SPACE.code and full_disk and not source:
+            full_disk.position = self.position
             return
         new = Sighting(sign, line, self.position, source)
         seen = self.sightings.setdefault(code, new)

@@ -5,7 +5,7 @@ import copy
 import itertools
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import IO
 
@@ -13,7 +13,7 @@ from elyra_shm.decoding import encoding_of
 from elyra_shm.errors import BadContent
 from elyra_shm.formats.files import MAX_FILE_BYTES
 from elyra_shm.formats.shapes import Json
-from elyra_shm.logs import notebook, notes, signs, stages
+from elyra_shm.logs import notebook, notes, signs, stages, tracebacks
 from elyra_shm.logs.clues import clues_in, pattern_of
 from elyra_shm.logs.facts import Line, LogFacts
 from elyra_shm.logs.text import OVERLAP, plain, printed_lines
@@ -21,8 +21,8 @@ from elyra_shm.logs.weighing import facts_of
 
 _BLOCK_BYTES = 2**18
 _LONGEST_UNFINISHED_LINE = 2**16
-# Of a run of lines with no clue, only so many are read. Not all of them will be the job's.
-_QUIET_LINES = 4 * stages.LAST_LINES
+# Of a run of lines with no clue, only the last are read: enough to tell that it was a long run.
+_QUIET_LINES = tracebacks.NEARBY_LINES + stages.LAST_LINES
 # zip, gzip, bzip2, xz and zstd
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _NOTEBOOK = re.compile(r'\s*\{\s*"(?:cells|metadata|nbformat\w*)"')
@@ -112,25 +112,28 @@ def _read_cells(cells: list[Json]) -> LogFacts:
 
 
 def _read(noted: notes.Notes, text: str, first: int = 0, cell: int | None = None) -> None:
-    """Note the lines of a text, passing over long runs of lines that have no clue."""
+    """Note the lines of a text, whose first has this number, or that a cell printed."""
     text = plain(text)
     clues = clues_in(text)
     rows = [row for row in signs.TABLE if row.clue in clues]
+    has_clue = pattern_of(clues).search
 
-    def note(number: int, line: str) -> None:
-        for printed in printed_lines(line):
+    def matters(line: str) -> bool:
+        return noted.needs_every_line or bool(clues and has_clue(line.lower()))
+
+    for number, line in _worth_reading(enumerate(text.split("\n"), first), matters):
+        for _, printed in _worth_reading(enumerate(printed_lines(line)), matters):
             noted.add(Line(0 if cell else number, printed, cell), rows)
 
+
+def _worth_reading(
+    lines: Iterable[tuple[int, str]], matters: Callable[[str], bool]
+) -> Iterator[tuple[int, str]]:
+    """Yield the numbered lines that matter, and the last lines of each run of others."""
     quiet: deque[tuple[int, str]] = deque(maxlen=_QUIET_LINES)
-    has_clue = pattern_of(clues).search
-    for number, line in enumerate(text.split("\n"), first):
-        if noted.needs_every_line or (clues and has_clue(line.lower())):
-            while quiet:
-                note(*quiet.popleft())
-            note(number, line)
-        else:
-            if len(quiet) == _QUIET_LINES:
-                noted.position += 1
-            quiet.append((number, line))
-    while quiet:
-        note(*quiet.popleft())
+    for numbered in lines:
+        quiet.append(numbered)
+        if matters(numbered[1]):
+            yield from quiet
+            quiet.clear()
+    yield from quiet

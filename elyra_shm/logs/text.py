@@ -14,13 +14,13 @@ _COLOUR = re.compile(r"(?:\x1b|\\u001[bB])\[[0-9;?]{0,30}[A-Za-z]")
 _WRAPPING = re.compile(
     r"(?:\[pod/\S+\] )?"  # kubectl logs --prefix
     r"(?:\d{4}-\d\d-\d\dT\S+ (?:std(?:out|err) [FP] )?)?"  # --timestamps, or a container runtime
-    r"(?:\[[\d :,.T+-]{19,32}\] \{\S+\} [A-Z]+ - (?:\[base\] )?)?"  # Airflow
+    r"(?:\[[\w :,.+-]{19,32}\] \{\S+\} [A-Z]+ - (?:\[base\] )?)?"  # Airflow
     r"(?:\[rank\d+\]: ?)?"  # PyTorch
 )
 _JSON_TEXT_KEYS = ("log", "message", "msg", "textPayload")
-# A piece may begin or end inside a secret, where it could not be known for one.
-_FIRST_WORD = re.compile(r"^\S{0,200}")
-_LAST_WORD = re.compile(r"\S{1,200}$")
+# A piece may begin or end inside a secret, where it could not be known for one. So the
+# word at each of its cut ends is dropped, up to this length.
+_LONGEST_SECRET = 200
 
 
 def without_colour(text: str) -> str:
@@ -65,7 +65,7 @@ def _pieces(line: str) -> Iterator[str]:
         end = start + MAX_LINE
         piece = line[start:end]
         if start > 0:
-            piece = _FIRST_WORD.sub("...", piece)
+            piece = "..." + piece[:_LONGEST_SECRET].partition(" ")[2] + piece[_LONGEST_SECRET:]
         if end < len(line):
-            piece = piece[:-OVERLAP] + _LAST_WORD.sub("...", piece[-OVERLAP:])
+            piece = piece[:-_LONGEST_SECRET] + piece[-_LONGEST_SECRET:].rpartition(" ")[0] + "..."
         yield piece

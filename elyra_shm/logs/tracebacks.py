@@ -23,7 +23,10 @@ _CELL_FRAME = re.compile(r'\s*(?:Cell In ?\[|Input In \[|Exception encountered a
 _IPYTHON_BODY = re.compile(r"-+(?:>|$)|\d+ |\S+ in \S+\(|<ipython-input|\(\.\.\.\)")
 _GROUP_MARGIN = re.compile(r"^ +[|+] ")  # of an ExceptionGroup
 _RAISED = re.compile(r"(?P<name>[A-Za-z_][\w.<>]*)(?::\s*(?P<message>.*))?$")
-_NAMED_ERROR = re.compile(r"\b(?P<name>(?:\w+\.)*[A-Z]\w*(?:Error|Exception)): (?P<message>.*)")
+_NAMED_ERROR = re.compile(
+    r"(?<![\w.])(?P<name>(?:\w+\.)*(?:[A-Z]\w*(?:Error|Exception)|exceptions\.[A-Z]\w*))"
+    r": (?P<message>.*)"
+)
 _PLAIN_ERROR = re.compile(r"(?P<name>Error|Exception)(?::| (?=in .*:))\s*(?P<message>.*)")
 _NOT_THE_USERS = re.compile(r"-packages/|/lib/python\d|^<|\.pyx$|(?:^|/)bootstrapper\.py$")
 _NOTEBOOK_FILE = re.compile(r"ipykernel_\d+/\d+\.py$")
@@ -84,6 +87,8 @@ class _Traceback:
     place: Place | None = None
     execution_count: int | None = None
     is_in_multiprocessing: bool = False
+    #: Whether another process has printed since its last frame.
+    was_interrupted: bool = False
 
 
 class Tracebacks:
@@ -126,6 +131,7 @@ class Tracebacks:
 
     def _add_frame(self, frame: re.Match[str], line: Line, position: int) -> None:
         self._open = self._open or _Traceback(position)  # a SyntaxError has no heading
+        self._open.was_interrupted = False
         file = frame["file"]
         self._open.is_in_multiprocessing |= "/multiprocessing/" in file
         if not _NOT_THE_USERS.search(file) and not _NOTEBOOK_FILE.search(file):
@@ -134,20 +140,25 @@ class Tracebacks:
     def _end(self, text: str, line: Line, position: int) -> None:
         traceback = self._open
         match = _RAISED.match(text)
-        if traceback and match and _is_class(match["name"]):
+        follows_a_frame = traceback is not None and not traceback.was_interrupted
+        if traceback and match and _is_class(match["name"], follows_a_frame=follows_a_frame):
             self._last = traceback
             self._open = None
             if not traceback.is_ignored:
                 self._keep(_raised(match, line, position, traceback, Weight.WITH_TRACEBACK))
         elif match := _NAMED_ERROR.search(text):
+            self._last = traceback or _Traceback(position)
             self._open = None
             weight = Weight.WITHOUT_TRACEBACK if match.start() == 0 else Weight.LOOSE
-            self._keep(_raised(match, line, position, traceback or _Traceback(position), weight))
+            if not self._last.is_ignored:
+                self._keep(_raised(match, line, position, self._last, weight))
         elif match := _PLAIN_ERROR.match(text):
             self._open = None
             self._keep(_raised(match, line, position, _Traceback(position), Weight.LOOSE))
         elif traceback and position - traceback.began > NEARBY_LINES:
-            self._open = None  # until then, other processes' lines may come in between
+            self._open = None
+        elif traceback:
+            traceback.was_interrupted = True
 
     def _keep(self, error: Raised) -> None:
         known = self.error
@@ -155,11 +166,13 @@ class Tracebacks:
             self.error = error
 
 
-def _is_class(name: str) -> bool:
+def _is_class(name: str, *, follows_a_frame: bool) -> bool:
     """Return whether a word can name an exception, as `KeyError` and `socket.timeout` do."""
     if "." in name:
         return not name.endswith(".")
-    return name == "Exception" or bool(re.match(r"[A-Z]\w*[a-z]\w*[A-Z]|[A-Z]\w*Error$", name))
+    if follows_a_frame:
+        return name[0].isupper() and not name.isupper()
+    return name.endswith(("Error", "Exception", "Exit", "Interrupt"))
 
 
 def _raised(

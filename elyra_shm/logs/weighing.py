@@ -53,10 +53,8 @@ def facts_of(notes: Notes) -> LogFacts:
     """Return the cause that a log's lines point to, and all else that they show."""
     sightings = list(notes.sightings.values())
     error = _last_error(notes)
-    if notes.watcher_saw_a_pass or notes.stages.is_complete:
-        sightings = [
-            seen for seen in sightings if seen.cause.certain or not _was_survived(seen, notes)
-        ]
+    if notes.watcher_saw_a_pass:
+        sightings = [seen for seen in sightings if seen.cause.certain]
         error = None
     cause = _cause(notes, sightings, error)
     others = [seen for seen in sightings if seen.cause.certain and not _is_part_of(seen, cause)]
@@ -69,11 +67,6 @@ def facts_of(notes: Notes) -> LogFacts:
         watcher=notes.watcher,
         step_file=notes.stages.step_file and shortened(notes.stages.step_file),
     )
-
-
-def _was_survived(seen: Sighting, notes: Notes) -> bool:
-    """Return whether a step that passed went on after this line. A status comes after the log."""
-    return notes.watcher_saw_a_pass or seen.line.number > 0
 
 
 def _last_error(notes: Notes) -> Raised | None:

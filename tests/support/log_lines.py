@@ -9,6 +9,15 @@ RAY_FELL_BACK = (
     "67108864 bytes available. This will harm performance! You can increase /dev/shm size by "
     "passing '--shm-size={}gb' to 'docker run'."
 )
+#: What Elyra logs around the output of a script that fails, which starts at line 3.
+ELYRA = """\
+[I 10:02:09.001] 'p':'fit' - executing python script using 'python3 fit.py' to 'fit.log'
+[E 10:02:11.511] Output: starting
+{}
+[E 10:02:11.512] Return code: 1
+subprocess.CalledProcessError: Command '['python3', 'fit.py']' returned non-zero exit status 1.
+FileNotFoundError: [Errno 2] No such file or directory: 'fit.log'
+"""
 
 #: A line, and the bytes that it asks for.
 CERTAIN = {
@@ -61,11 +70,6 @@ CERTAIN = {
     "a tool": (f"dd: error writing '/dev/shm/fill': {ENOSPC}", None),
     "kubelet": ('Message: Usage of EmptyDir volume "elyra-shm" exceeds the limit "1G".', None),
     "watcher": ("elyra-shm: refused: any words", None),
-    "watcher 0.2": (
-        "elyra-shm: /dev/shm refused an allocation of 74 MiB, with a peak of 74 MiB of 128 MiB. "
-        "Raise the step's shared memory to 256Mi or more.",
-        256 * MIB,
-    ),
 }
 LIKELY = [
     "ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient "
@@ -85,9 +89,6 @@ LIKELY = [
     "unknown error: session deleted because of page crash",
     "Less than 64MB of free space in temporary directory for shared memory files: 12",
     'Usage of EmptyDir volume "cache" exceeds the limit "1Gi".',
-    "elyra-shm: the step has stood still for 30 s with /dev/shm nearly full: 120 MiB of 128 MiB. "
-    "If it has hung, stop it, and raise its shared memory to 256Mi or more.",
-    "elyra-shm: /dev/shm is nearly full: 120 MiB of 128 MiB.",
     "elyra-shm: nearly-full: any words",
     "elyra-shm: maybe-refused: any words",
     "elyra-shm: idle: any words",
@@ -109,7 +110,6 @@ MAYBE_KILLED = [
     "MemoryError",
     "RuntimeError: DataLoader worker (pid(s) 9) exited unexpectedly",
     "elyra-shm: low-ram: any words",
-    "elyra-shm: RAM is nearly used up: 950 MiB of 1 GiB, shared memory included.",
 ]
 LOOK_ALIKES = [
     (f"OSError: [Errno 28] {ENOSPC}: '/tmp/model.pt'", "disk"),
@@ -121,25 +121,128 @@ LOOK_ALIKES = [
     ("It appears as if there is not enough space for /tmp/ompi.1/pool (the shared-", "disk"),
     ("The node was low on resource: ephemeral-storage.", "disk"),
     ("OSError: [Errno 122] Disk quota exceeded", "disk"),
-    ("unable to allocate shared memory(shm) for file </torch_1>: Too many open files", "are open"),
-    ("RuntimeError: received 0 items of ancdata", "are open"),
-    (f"FATAL:  could not create shared memory segment: {ENOSPC}", "System V"),
-    ("DETAIL:  Failed system call was semget(5432, 17, 03600).", "System V"),
-    (f"UCX  ERROR shmget(size=4263936 flags=0x7b0) for mm_recv_desc failed: {ENOSPC}", "System V"),
-    ("OutOfResources: out of resource: shared memory, Required: 147456, Hardware", "GPU kernel"),
-    ("ptxas error: Entry function 'k' uses too much shared data (0xc004 bytes)", "GPU kernel"),
-    ("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB", "GPU ran out"),
-    ("ERROR:  out of shared memory", "lock table"),
-    ('HINT:  You might need to increase "max_locks_per_transaction".', "lock table"),
-    ("unable to mmap 280 bytes from file </torch_5_1>: Cannot allocate memory (12)", "map"),
+    (
+        "unable to allocate shared memory(shm) for file </torch_1>: Too many open files",
+        "open-files",
+    ),
+    ("RuntimeError: received 0 items of ancdata", "open-files"),
+    (f"FATAL:  could not create shared memory segment: {ENOSPC}", "system-v"),
+    ("DETAIL:  Failed system call was semget(5432, 17, 03600).", "system-v"),
+    (f"UCX  ERROR shmget(size=4263936 flags=0x7b0) for mm_recv_desc failed: {ENOSPC}", "system-v"),
+    ("OutOfResources: out of resource: shared memory, Required: 147456, Hardware", "gpu-kernel"),
+    ("ptxas error: Entry function 'k' uses too much shared data (0xc004 bytes)", "gpu-kernel"),
+    ("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB", "gpu-memory"),
+    ("ERROR:  out of shared memory", "postgres-locks"),
+    ('HINT:  You might need to increase "max_locks_per_transaction".', "postgres-locks"),
+    ("unable to mmap 280 bytes from file </torch_5_1>: Cannot allocate memory (12)", "mappings"),
     ("OSError: [Errno 28] inotify watch limit reached", "inotify"),
     ('Container main exceeded its local ephemeral storage limit "1Gi".', "disk"),
     ('pods "a-1" is forbidden: exceeded quota: q, requested: limits.memory=9G', "quota"),
-    ("Unschedulable: 0/4 nodes are available: 4 Insufficient memory.", "no node had room"),
-    ("Pod was rejected: The node had condition: [MemoryPressure].", "did not start"),
-    ("NCCL WARN socketPollConnect: Connect to 10.1.1.1<1> failed : No route to host", "network"),
+    ("Unschedulable: 0/4 nodes are available: 4 Insufficient memory.", "no-node"),
+    ("Pod was rejected: The node had condition: [MemoryPressure].", "node-pressure"),
+    (
+        "NCCL WARN socketPollConnect: Connect to 10.1.1.1<1> failed : No route to host",
+        "nccl-network",
+    ),
+]
+_PENDING = "This step is in Pending state with this message: "
+_NODES = f"{_PENDING}Unschedulable: 0/6 nodes are available: "
+_CONTROL_PLANE = "1 node(s) had untolerated taint {node-role.kubernetes.io/control-plane: }"
+_FORBIDDEN = 'pods "fit-1" is forbidden: '
+_MOUNT = 'Warning  FailedMount  1m  kubelet  MountVolume.SetUp failed for volume "creds" : '
+#: Why a pod does not start: the message, its code, what it names, and whether someone has to act.
+WAITING = [
+    (
+        f'{_PENDING}ImagePullBackOff: Back-off pulling image "team/Fit:9"',
+        "image-pull",
+        "team/Fit:9",
+        True,
+    ),
+    (
+        'ErrImagePull: failed to pull and unpack image "a/b:1": no space left on device',
+        "image-pull",
+        "a/b:1",
+        True,
+    ),
+    ("      Reason:       ErrImageNeverPull", "image-pull", "", True),
+    (
+        f'{_NODES}persistentvolumeclaim "datasets" not found. not found',
+        "claim-missing",
+        "datasets",
+        True,
+    ),
+    ('CreateContainerConfigError: secret "hub" not found', "secret-missing", "hub", True),
+    (f'{_MOUNT}configmap "certs" not found', "config-map-missing", "certs", True),
+    ("Error: couldn't find key HF in Secret team/hub", "key-missing", "HF", True),
+    (
+        f"{_MOUNT}write /pods/1/volumes/kubernetes.io~secret/a: {ENOSPC}",
+        "secret-mount",
+        "creds",
+        False,
+    ),
+    (f"{_MOUNT}mount failed: exit status 32", "mount", "creds", False),
+    (
+        'Multi-Attach error for volume "pvc-1" Volume is already used',
+        "volume-in-use",
+        "pvc-1",
+        False,
+    ),
+    (f"{_NODES}pod has unbound immediate PersistentVolumeClaims.", "claim-unbound", "", False),
+    ("Error: container has runAsNonRoot and image will run as root", "runs-as-root", "", True),
+    (f"{_NODES}2 Insufficient cpu, 4 Insufficient memory.", "no-node", "cpu or memory", False),
+    (f"{_NODES}{_CONTROL_PLANE}, 5 Insufficient amd.com/gpu.", "no-node", "amd.com/gpu", False),
+    (
+        f"{_NODES}2 node(s) had untolerated taint {{gpu: yes}}, 4 Insufficient nvidia.com/gpu.",
+        "taint",
+        "GPU",
+        False,
+    ),
+    (f"{_NODES}6 node(s) had taint {{team: a}}, that the pod didn't tolerate.", "taint", "", False),
+    (
+        f"{_NODES}6 node(s) didn't match Pod's node affinity/selector.",
+        "no-matching-node",
+        "",
+        False,
+    ),
+    (f"{_NODES}6 Too many pods.", "unschedulable", "", False),
+    (
+        f"{_FORBIDDEN}exceeded quota: q, requested: requests.memory=64G",
+        "quota",
+        "requests.memory",
+        False,
+    ),
+    (
+        f"{_FORBIDDEN}failed quota: q: must specify cpu,memory",
+        "quota-wants-values",
+        "cpu,memory",
+        True,
+    ),
+    (
+        f"{_FORBIDDEN}memory max limit to request ratio per Container is 2",
+        "limit-ratio",
+        "memory",
+        True,
+    ),
+    (
+        f"{_FORBIDDEN}maximum cpu usage per Container is 2, but limit is 8",
+        "limit-range",
+        "cpu",
+        True,
+    ),
+    (f'{_FORBIDDEN}violates PodSecurity "restricted:latest"', "pod-refused", "", True),
+    ("Pod was rejected: The node had condition: [DiskPressure].", "node-disk-pressure", "", False),
+    (
+        "workflow is longer than maximum allowed size. compressed size 1049000",
+        "workflow-too-large",
+        "",
+        True,
+    ),
 ]
 HARMLESS = [
+    "Sending process 7 closing signal SIGKILL",
+    'MountVolume.SetUp failed for volume "kube-api-access" : object "a"/"b" not registered',
+    "F0302 12:00:05.100000      21 main.go:49] failed to execute component: exit status 1",
+    "elyra-shm: /dev/shm is nearly full: 120 MiB of 128 MiB.",  # with no code, as 0.2 wrote it
     "NCCL INFO Channel 00 : 0[1000] -> 1[2000] via direct shared memory",
     "NCCL WARN Error while creating shared memory segment /dev/shm/n (size 9), error: File exists",
     "RuntimeError: unable to write to file </torch_7_8_0>: Permission denied (13)",

@@ -1,10 +1,17 @@
-"""Jobs that fail in everyday ways, and Elyra's own bootstrapper to run them as a pod does."""
+"""Jobs that fail in everyday ways, and Elyra's own bootstrapper to run them as a pod does.
+
+A notebook takes seconds to run, so their logs are stored. To make them again:
+python -m tests.support.failing
+"""
 
 import io
+import json
+import lzma
 import os
 import subprocess
 import sys
 import tarfile
+import tempfile
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +19,9 @@ from typing import NamedTuple
 import minio
 import nbformat
 
+from examples.sandbox import s3_server
+
+NOTEBOOK_LOGS = Path(__file__).with_name("notebook_logs.json.xz")
 BUCKET = "failing"
 LOGIN = {"AWS_ACCESS_KEY_ID": "sandbox", "AWS_SECRET_ACCESS_KEY": "sandbox-only"}
 HELPER = "def half(n):\n    return n / 0\n"
@@ -73,6 +83,27 @@ def log_of(s3, folder, name, text, options=(), **variables):
     ).stdout
 
 
+def notebook_logs():
+    """Return the `log` and the output `notebook` of each job as a cell, and of "kernel"."""
+    return json.loads(lzma.decompress(NOTEBOOK_LOGS.read_bytes()))
+
+
+def _store_notebook_logs():
+    notebooks = {name: (notebook_of(job.code), job.options) for name, job in JOBS.items()}
+    notebooks["kernel"] = (notebook_of("1", "ir", "R"), ())
+    stored = {}
+    with s3_server() as s3, tempfile.TemporaryDirectory() as root:
+        for name, (text, options) in notebooks.items():
+            folder = Path(root, name)
+            folder.mkdir()
+            log = log_of(s3, folder, "fit.ipynb", text, options).decode()
+            output = folder / "fit-output.ipynb"
+            stored[name] = {"log": log, "notebook": output.read_text() if output.exists() else None}
+    text = json.dumps(stored).replace(root, "/app").replace(sys.prefix, "/usr/local")
+    text = text.replace(sys.base_prefix, "/usr")
+    NOTEBOOK_LOGS.write_bytes(lzma.compress(text.encode()))
+
+
 def _upload(s3, key, files):
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w:gz") as tar:
@@ -87,3 +118,7 @@ def _upload(s3, key, files):
         client.make_bucket(bucket_name=BUCKET)
     data = archive.getvalue()
     client.put_object(bucket_name=BUCKET, object_name=key, data=io.BytesIO(data), length=len(data))
+
+
+if __name__ == "__main__":
+    _store_notebook_logs()
