@@ -1,25 +1,27 @@
 """`elyra-shm explain`."""
 
 import contextlib
-import shlex
 import sys
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from elyra_shm.advice.evidence import Evidence
-from elyra_shm.advice.rule import Advice, advise, new_values
-from elyra_shm.advice.words import advice_lines
+from elyra_shm.cli.explain_output import cause_json, print_run, print_step, run_json
 from elyra_shm.cli.output import print_json
-from elyra_shm.errors import UserError, printable, quote
-from elyra_shm.explain import words
-from elyra_shm.explain.diagnosis import Diagnosis, diagnose
-from elyra_shm.explain.logs import lines_of
+from elyra_shm.cli.pipelines import FileRuns, read_file_runs
+from elyra_shm.errors import UserError, printable
+from elyra_shm.formats.files import open_pipeline
+from elyra_shm.host.runtimes import Runtimes
+from elyra_shm.logs.facts import LogFacts
+from elyra_shm.logs.reader import read_file
+from elyra_shm.runs.history import histories_of, history_in_log
+from elyra_shm.runs.rows import row_of
+from elyra_shm.runs.state import State
 from elyra_shm.settings import InvalidSetting, SharedMemory, load_settings
-from elyra_shm.size import LARGEST
-from elyra_shm.step import Step, read_given_size
-from elyra_shm.units import MIB
+from elyra_shm.step_names import find_step
+
+_COMPILED_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 @click.command("explain")
@@ -38,118 +40,92 @@ def command(
     """Say why a step failed, and what cures it.
 
     FILE is a .pipeline, whose newest run is read from Kubeflow Pipelines. Or it is a step's log,
-    the output of `kubectl describe pod`, or a failed notebook. Without it, standard input is read.
+    the output of `kubectl describe pod`, or a failed notebook. Without it, --run names any run of
+    Kubeflow Pipelines, or else standard input is read.
 
     \b
     Examples:
       elyra-shm explain training.pipeline
-      elyra-shm explain train.log
+      elyra-shm explain --run 5d0c1b7e-0000-4000-8000-6f1b2c3d4e5f
       kubectl logs POD -c main | elyra-shm explain
     """
-    if file is None and (not sys.stdin or sys.stdin.isatty()):
-        raise click.UsageError("Give a file, or pipe a log in.")
     settings = SharedMemory()
     with contextlib.suppress(InvalidSetting):  # a failed run can be explained without them
         settings = load_settings()
     if file and file.lower().endswith(".pipeline"):
-        _explain_run(Path(file), runtime_config, run_id, nodes, settings, as_json)
+        path = Path(file)
+        runs = read_file_runs(
+            path, Runtimes(), runtime_config, settings, nodes=nodes, run_id=run_id
+        )
+        _explain_run(runs, as_json)
+    elif run_id and (file is None or _is_compiled(file)):
+        _explain_run(_run_alone(run_id, runtime_config, nodes, settings), as_json)
+    elif file and _is_compiled(file):
+        raise UserError(
+            f"{printable(file)}: it is a compiled pipeline, which does not tell which run is its "
+            "own. Give the run's id: `elyra-shm explain --run ID`."
+        )
     elif runtime_config or run_id or nodes:
-        raise click.UsageError("--runtime-config, --run and --node need a .pipeline.")
-    elif as_json:
-        print_json(words.to_json(_diagnose(file or "-")))
+        raise click.UsageError("--runtime-config, --run and --node are not for a log.")
+    elif file is None and (not sys.stdin or sys.stdin.isatty()):
+        raise click.UsageError("Give a file or --run, or pipe a log in.")
     else:
-        _explain_log(_diagnose(file or "-"), settings)
+        _explain_log(_read_log(file or "-"), settings, as_json)
 
 
-def _diagnose(name: str) -> Diagnosis:
+def _is_compiled(name: str) -> bool:
+    with contextlib.suppress(UserError):
+        return name.lower().endswith(_COMPILED_SUFFIXES) and bool(open_pipeline(Path(name)))
+    return False
+
+
+def _run_alone(
+    run_id: str, runtime_config: str | None, nodes: Sequence[str], settings: SharedMemory
+) -> FileRuns:
+    """Read a run that has no .pipeline, whose steps are named as KFP names them."""
+    from elyra_shm.cluster.reading import read_run  # it needs Minio, which comes with Elyra
+
+    runtimes = Runtimes()
+    any_kfp_pipeline = {"pipelines": [{"app_data": {"runtime_type": "KUBEFLOW_PIPELINES"}}]}
+    cluster = runtimes.cluster_of(runtimes.choose(any_kfp_pipeline, runtime_config))
+    facts = read_run(cluster, run_id)
+    rows = [row_of(history, settings) for history in histories_of(facts, [], {})]
+    if nodes:
+        rows = [rows[find_step([row.step for row in rows], name)] for name in dict.fromkeys(nodes)]
+    return FileRuns(None, [], facts, rows)
+
+
+def _explain_run(runs: FileRuns, as_json: bool) -> None:
+    facts = runs.facts
+    if not facts.run:
+        not_found = f"No run of it was found. {facts.searched} Submit it, or use --run ID."
+        reason = facts.backend_problem or (not_found if facts.searched else facts.bucket_problem)
+        raise UserError(f"{printable(str(runs.path))}: {reason}")
+    bucket_problem = None if facts.has_no_bucket else facts.bucket_problem
+    for note in filter(None, [bucket_problem, *runs.notes]):
+        click.echo(f"note: {note}", err=True)
+    if as_json:
+        print_json(run_json(runs, facts.run))
+    else:
+        print_run(runs, facts.run)
+
+
+def _read_log(name: str) -> LogFacts:
     try:
         with click.open_file(name, "rb") as file:
-            return diagnose(lines_of(file))
+            return read_file(file)
     except OSError as error:
         raise UserError(f"{printable(name)}: cannot read it: {error.strerror}.") from None
     except UserError as error:
         raise UserError(f"{printable(name)}: {error}") from None
 
 
-def _explain_log(found: Diagnosis, settings: SharedMemory) -> None:
-    run = found.watched or Evidence("failed", room=0, peak=0, is_measured=False)
-    if shortage := found.shortage or (
-        found.certain and found.cause == "out-of-shm" and found.cause
-    ):
-        run = replace(run, outcome=shortage, asked=min(found.needed_bytes or 0, LARGEST))
-    # All that is known of the node is what the watcher's line says that it had.
-    size = read_given_size("auto" if run.no_cap else f"{max(run.room, MIB)}B", "node")
-    name = found.step_file or "NODE"
-    step = Step(name, filename=name, own=size, ram_limit=run.ram_limit)
-    click.secho(words.headline(found), bold=True)
-    _print_details(found, advise([run]), "PIPELINE", step, settings, has_status=False)
-
-
-def _explain_run(
-    path: Path,
-    runtime_config: str | None,
-    run_id: str | None,
-    nodes: tuple[str, ...],
-    settings: SharedMemory,
-    as_json: bool,
-) -> None:
-    from elyra_shm.cli.pipelines import open_source
-    from elyra_shm.host.runtimes import Runtimes
-    from elyra_shm.usage.history import read_usage
-
-    runtimes, (document, steps) = Runtimes(), open_source(path, nodes)
-    cluster = runtimes.cluster_of(runtimes.choose(document, runtime_config))
-    usage = read_usage(cluster, document, path, steps, settings, run_id=run_id)
-    if not (run := usage.run):
-        none = "Kubeflow Pipelines has no run of it. Submit it, or give a run's id with --run."
-        raise UserError(f"{path}: {next(iter(usage.notes), none)}")
-    troubled = [
-        (h, run.tasks[h.step.id].state, run.diagnoses[h.step.id])
-        for h in usage.histories
-        if h.step.id in run.diagnoses
-    ]
-    for note in filter(None, [usage.problem, *usage.notes]):
-        click.echo(f"note: {note}", err=True)
+def _explain_log(log: LogFacts, settings: SharedMemory, as_json: bool) -> None:
+    row = row_of(history_in_log(log), settings)
     if as_json:
-        found_steps = [
-            {"name": history.step.name, "id": history.step.id, "state": state}
-            | words.to_json(found)
-            for history, state, found in troubled
-        ]
-        print_json({"run": run.id, "state": run.state, "steps": found_steps})
+        print_json(cause_json(row))
         return
-    passed = len([step for step in steps if step.id in run.tasks]) - len(troubled)
-    click.echo(
-        f"Run {quote(run.id)} of {run.created}: {run.state.lower()}. Steps that passed: {passed}."
-    )
-    for history, state, found in troubled:
-        said = [words.NOT_RUN.get(state, "It is running.")] * (state != "failed")
-        said += [words.headline(found)] * (state == "failed" or bool(found.symptom))
-        click.secho(f"\n{printable(history.step.name)}: {' '.join(said)}", bold=True)
-        if state == "failed" or found.symptom:
-            namesakes = sum(step.name == history.step.name for step in steps)
-            step = (
-                replace(history.step, name=f"id={history.step.id}")
-                if namesakes > 1
-                else history.step
-            )
-            _print_details(found, history.advice, str(path), step, settings, has_status=True)
-
-
-def _print_details(
-    found: Diagnosis,
-    advice: Advice,
-    file: str,
-    step: Step,
-    settings: SharedMemory,
-    *,
-    has_status: bool,
-) -> None:
-    for line in found.evidence:
-        click.echo(f"  {words.place(line)}: {printable(words.excerpt(line).expandtabs())}")
-    for symptom, line in found.also:
-        click.echo(f"The log also shows that {symptom.what} ({words.place(line)}).")
-    lines = [*words.next_steps(found, has_status=has_status), *advice_lines(advice, step, settings)]
-    if size := new_values(advice, step, settings).size:
-        lines.append("  " + shlex.join(["elyra-shm", "set", file, size, "--node", step.name]))
-    click.echo("\n".join(["", *map(printable, lines)]))
+    heading = f"The step {row.clause}"
+    if row.state == State.UNKNOWN and not log.cause:
+        heading = "Cannot tell: the log shows no cause that we know, and no error"
+    print_step(row, heading, Path("PIPELINE"), [])

@@ -1,17 +1,67 @@
-"""Opening the .pipeline that `usage` and `explain` are given."""
+"""Reading the runs of the .pipeline that `usage`, `explain` or `run` is given."""
 
-import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from elyra_shm.cluster.digest import digests_of
 from elyra_shm.formats.files import open_pipeline
+from elyra_shm.formats.nodes import steps_of
 from elyra_shm.formats.shapes import Json
+from elyra_shm.hints.scan import with_code_uses
+from elyra_shm.host.runtimes import Runtimes
+from elyra_shm.runs import words
+from elyra_shm.runs.history import Facts, histories_of
+from elyra_shm.runs.rows import Row, row_of
+from elyra_shm.settings import SharedMemory
 from elyra_shm.step import Step
 
 
-def open_source(path: Path, names: Sequence[str]) -> tuple[Json, list[Step]]:
-    """Return a .pipeline's document, and its steps of these names, or all if none is given."""
-    warnings.filterwarnings("ignore", "This client only works with")  # kfp says so to everyone
+@dataclass(frozen=True)
+class FileRuns:
+    """A file, what the cluster told of it, and the rows that are to be shown."""
+
+    #: None for a run that was named with no file.
+    path: Path | None
+    steps: Sequence[Step]
+    facts: Facts
+    rows: Sequence[Row]
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on whose runs these are, and on each source that could not be read."""
+        facts = self.facts
+        notes = [facts.backend_problem, *(facts.run.notes if facts.run else ())]
+        if facts.whose and any(row.verdict for row in self.rows):
+            notes.append(words.WHOSE.get(facts.whose))
+        return [note for note in notes if note]
+
+
+def read_file_runs(
+    path: Path,
+    runtimes: Runtimes,
+    runtime_config: str | None,
+    settings: SharedMemory,
+    *,
+    nodes: Sequence[str] = (),
+    run_id: str | None = None,
+) -> FileRuns:
+    """Ask the cluster about a file. With `nodes`, only the rows of these names are kept."""
+    from elyra_shm.cluster.reading import read_cluster  # it needs Minio, which comes with Elyra
+
     file = open_pipeline(path)
-    steps, chosen = file.source.steps, dict.fromkeys(map(file.find, names))
-    return file.source.document, [steps[index] for index in chosen] if names else steps
+    document = file.source.document
+    chosen = dict.fromkeys(map(file.find, nodes))
+    cluster = runtimes.cluster_of(runtimes.choose(document, runtime_config))
+    facts = read_cluster(cluster, path, document, run_id=run_id)
+    runs = file_runs(path, document, facts, settings)
+    if not nodes:
+        return runs
+    return FileRuns(path, runs.steps, facts, [runs.rows[index] for index in chosen])
+
+
+def file_runs(path: Path, document: Json, facts: Facts, settings: SharedMemory) -> FileRuns:
+    """Return a row for each of a file's nodes, then for each task that is none of them."""
+    steps = with_code_uses(steps_of(document), path.parent)
+    histories = histories_of(facts, steps, digests_of(document, path.parent))
+    return FileRuns(path, steps, facts, [row_of(history, settings) for history in histories])

@@ -3,6 +3,7 @@
 Amounts are in bytes. Times are in UTC, written as 2026-03-01T10:00:00Z.
 """
 
+import math
 from dataclasses import dataclass
 
 from elyra_shm.logs.facts import LogFacts
@@ -119,3 +120,21 @@ class Attempt:
     #: Whether it ran the node as that is now; None if that is not known.
     is_current: bool | None = None
     has_default_parameters: bool = True
+    #: False for a run on this machine.
+    on_cluster: bool = True
+
+    @property
+    def room(self) -> float | None:
+        """Its /dev/shm: infinity for no cap, and None if that is not known."""
+        if self.given:
+            return self.given.room or math.inf
+        if self.use:
+            return math.inf if self.use.no_cap else self.use.room
+        return None
+
+    @property
+    def ram_limit(self) -> int | None:
+        """The limit of its container. A namespace can impose one that it was not given."""
+        if self.use and self.use.ram_limit:
+            return self.use.ram_limit
+        return self.given.ram_limit if self.given else None

@@ -1,0 +1,244 @@
+"""From a job's attempts to what it needs, and to what a step should be given.
+
+The size of /dev/shm is a cap, and unused room costs nothing. Requested RAM is kept from other pods,
+used or not. So a size is never lowered, and RAM is advised exactly.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from elyra_shm.pod.outcome import is_full
+from elyra_shm.runs.attempt import Attempt
+from elyra_shm.runs.state import SHORTAGES, State
+from elyra_shm.runs.verdict import Verdict, verdict_of
+from elyra_shm.settings import SharedMemory
+from elyra_shm.size import CONTAINER_DEFAULT, LARGEST, Size, spelling
+from elyra_shm.step import NewValues, Step, mounts_are_off, resolve
+from elyra_shm.units import GB, MIB
+
+PASSES_TO_TRIM_RAM = 3
+
+_SHM_HEADROOM = 1.5
+_RAM_HEADROOM = 1.35  # as its heap fragments, one loader's peak differs by 29% between runs
+_LEAST_SPARE_RAM = 32 * MIB  # for page tables and the program's code, which are charged too
+# A job that reached a bound needs more by an unknown amount.
+_AFTER_REACHING_A_BOUND = 2
+_SIZES_PER_DOUBLING = 4
+
+
+@dataclass(frozen=True)
+class Advice:
+    """What a job needs, with headroom. An amount is None where no run shows it."""
+
+    size: Size | None = None
+    ram: int | None = None
+    #: Whether the job may need more than that.
+    at_least: bool = True
+    #: Whether it ran out of shared memory, and has not passed since.
+    ran_out: bool = False
+    #: Whether `size` was measured on this machine, with the job's queues full.
+    is_measured_here: bool = False
+    #: A RAM limit that the namespace gave it, as it had none of its own.
+    imposed_ram_limit: int | None = None
+    #: Like `ram`, but from every run, so that no request is lowered below what one has used.
+    most_ram: int = 0
+    #: How many whole runs passed on the cluster, of the node as it is and with its defaults.
+    cluster_passes: int = 0
+
+    @property
+    def ram_gb(self) -> int:
+        """The RAM in whole GB, as Elyra's fields take it."""
+        return whole_gb(self.ram or 0)
+
+
+def advise(attempts: Sequence[Attempt]) -> Advice:
+    """Return the advice that covers a job's attempts, which are given oldest first.
+
+    >>> from elyra_shm.runs.attempt import Use
+    >>> advise([Attempt(Use(State.OK, room=2**30, peak=100 * MIB))]).size
+    Size('160Mi')
+    """
+    judged = [(attempt, verdict_of(attempt)) for attempt in attempts]
+    standing = _without_cured(judged)
+    telling = [pair for pair in standing if _shows_need(*pair)]
+    ram = max((_ram_need(*pair) for pair in telling), default=0)
+    used = (_with_headroom(attempt.use.ram_peak) for attempt in attempts if attempt.use)
+    ran_out = any(verdict.lacked_shm for _, verdict in standing)
+    return Advice(
+        size=_size_for(standing),
+        ram=ram or None,
+        at_least=ran_out or not attempts or is_lower_bound(attempts[-1]),
+        ran_out=ran_out,
+        is_measured_here=any(not attempt.on_cluster for attempt in attempts),
+        imposed_ram_limit=_imposed_limit(attempts[-1]) if attempts else None,
+        most_ram=max([ram, *used]),
+        cluster_passes=sum(map(_counts_for_trimming, attempts)),
+    )
+
+
+def went_well(attempt: Attempt) -> bool:
+    """Whether it passed, or was doing so on this machine when it was stopped to be advised."""
+    state = verdict_of(attempt).state
+    return state == State.OK or (state == State.STOPPED and not attempt.on_cluster)
+
+
+def is_lower_bound(attempt: Attempt) -> bool:
+    """Whether the job may need more than this attempt shows."""
+    use = attempt.use
+    if not use or verdict_of(attempt).state != State.OK:
+        return True
+    was_seen_whole = use.end == State.OK and not use.doubts
+    return not was_seen_whole or is_full(use.peak, use.room)
+
+
+def new_values(
+    advice: Advice, step: Step, settings: SharedMemory, *, ram: bool = True, fit: bool = False
+) -> NewValues:
+    """Return what to store in a step. Only `ram` with `fit` lowers anything: an idle request."""
+    size = _new_size(advice, step, settings)
+    limit = step.ram_limit or advice.imposed_ram_limit
+    # /dev/shm counts against the limit, so a size that reaches it could never be had.
+    size_bytes = (size and Size(size).bytes) or 0
+    reaches_limit = bool(limit and size_bytes >= limit)
+    has_ram_fields = bool(step.filename)  # a custom component has none
+    if not (ram and has_ram_fields):
+        return NewValues(None if reaches_limit else size)
+    new_limit = None
+    if reaches_limit:
+        new_limit = max(advice.ram_gb, size_bytes // GB + 1)
+    elif limit and limit < (advice.ram or 0):
+        new_limit = advice.ram_gb
+    return NewValues(size, _new_request(advice, step, fit), new_limit)
+
+
+def idle_ram(advice: Advice, step: Step) -> int:
+    """Return the bytes of a step's RAM request that it can do without, if that is much."""
+    request = step.ram_request or 0
+    need = advice.most_ram
+    if advice.at_least or not need:
+        return 0
+    is_much = request > 2 * need and request >= need + GB
+    return request - whole_gb(need) * GB if is_much else 0
+
+
+def room_of(step: Step, settings: SharedMemory) -> float:
+    """Return the bytes of /dev/shm that a step is set to have; infinity for no cap."""
+    mount = resolve(step, settings).mount
+    if not mount:
+        return CONTAINER_DEFAULT
+    return mount.size.bytes or math.inf
+
+
+def most_room(settings: SharedMemory) -> float:
+    """Return the bytes that `auto` gives."""
+    if settings.max_size and settings.max_size.bytes:
+        return settings.max_size.bytes
+    return math.inf
+
+
+def whole_gb(count: float) -> int:
+    return math.ceil(count / GB)
+
+
+def _without_cured(judged: list[tuple[Attempt, Verdict]]) -> list[tuple[Attempt, Verdict]]:
+    """Leave out each shortage that a pass has followed, whether its room or its code changed."""
+    passes = [index for index, (attempt, _) in enumerate(judged) if went_well(attempt)]
+    last_pass = max(passes, default=-1)
+    return [
+        (attempt, verdict)
+        for index, (attempt, verdict) in enumerate(judged)
+        if index > last_pass or verdict.state not in SHORTAGES
+    ]
+
+
+def _shows_need(attempt: Attempt, verdict: Verdict) -> bool:
+    """Whether memory may be advised from it. Another cause of failure changes no memory."""
+    return went_well(attempt) or verdict.lacked_shm or verdict.state == State.OUT_OF_RAM
+
+
+def _size_for(standing: list[tuple[Attempt, Verdict]]) -> Size | None:
+    has_passed = any(attempt.use and went_well(attempt) for attempt, _ in standing)
+    needs = [_shm_need(attempt, verdict) for attempt, verdict in standing]
+    has_run_out = any(verdict.lacked_shm for _, verdict in standing)
+    if not (has_passed or (has_run_out and any(needs))):
+        return None
+    return Size(f"{_round_size(max(CONTAINER_DEFAULT, *needs))}B")
+
+
+def _shm_need(attempt: Attempt, verdict: Verdict) -> float:
+    use = attempt.use
+    wanted = max(use.peak + use.refused, use.asked) if use else 0
+    if verdict.cause and verdict.cause.asked_bytes:
+        wanted = max(wanted, verdict.cause.asked_bytes)
+    need = _SHM_HEADROOM * wanted
+    if verdict.lacked_shm:
+        return max(need, _AFTER_REACHING_A_BOUND * _filled_room(attempt, verdict))
+    return need
+
+
+def _filled_room(attempt: Attempt, verdict: Verdict) -> int:
+    """Return the room of a step that ran out, if it filled it. Any other is no measure of need."""
+    if use := attempt.use:
+        return use.room if is_full(use.peak, use.room) else 0
+    if attempt.given and verdict.certain:
+        return attempt.given.room or 0
+    return 0
+
+
+def _ram_need(attempt: Attempt, verdict: Verdict) -> int:
+    peak = attempt.use.ram_peak if attempt.use else 0
+    if verdict.state == State.OUT_OF_RAM:
+        return _AFTER_REACHING_A_BOUND * (verdict.killed_at or peak)
+    return _with_headroom(peak)
+
+
+def _with_headroom(ram_peak: int) -> int:
+    if not ram_peak:
+        return 0
+    return math.ceil(max(_RAM_HEADROOM * ram_peak, ram_peak + _LEAST_SPARE_RAM))
+
+
+def _imposed_limit(attempt: Attempt) -> int | None:
+    had_none_of_its_own = attempt.given is not None and attempt.given.ram_limit is None
+    return attempt.ram_limit if had_none_of_its_own else None
+
+
+def _counts_for_trimming(attempt: Attempt) -> bool:
+    is_same_job = bool(attempt.is_current) and attempt.has_default_parameters
+    return attempt.on_cluster and is_same_job and not is_lower_bound(attempt)
+
+
+def _new_size(advice: Advice, step: Step, settings: SharedMemory) -> str | None:
+    if step.volume_at_shm is not None or mounts_are_off(step, settings):
+        return None  # a size would have no effect
+    has = room_of(step, settings)
+    most = most_room(settings)
+    if has >= most:
+        return None
+    if advice.ran_out:
+        return "auto"
+    # A pass on the cluster changes no size: a cache fills any room, and more could kill it.
+    if not (advice.is_measured_here and advice.size):
+        return None
+    needs = advice.size.bytes or 0
+    if needs > most:
+        return "auto"
+    return spelling(advice.size) if needs > has else None
+
+
+def _new_request(advice: Advice, step: Step, fit: bool) -> int | None:
+    if fit and idle_ram(advice, step) and advice.cluster_passes >= PASSES_TO_TRIM_RAM:
+        return whole_gb(advice.most_ram)
+    # Kubernetes takes the limit for a missing request, so a new request would lower that.
+    if (step.ram_limit or advice.imposed_ram_limit) and not step.ram_request:
+        return None
+    is_low = (advice.ram or 0) > (step.ram_request or GB)
+    return advice.ram_gb if is_low else None
+
+
+def _round_size(wanted: float) -> int:
+    """Return the next of a few even steps from one power of two to the next, in whole MiB."""
+    power_of_two = 2 ** int(math.log2(wanted))
+    step = max(power_of_two // _SIZES_PER_DOUBLING, MIB)
+    return int(min(math.ceil(wanted / step) * step, LARGEST))
