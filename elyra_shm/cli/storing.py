@@ -5,8 +5,9 @@ from pathlib import Path
 
 from elyra_shm.errors import UserError, printable, quote
 from elyra_shm.findings import check
-from elyra_shm.formats.files import require_writable, save_nodes
+from elyra_shm.formats.files import save_nodes
 from elyra_shm.formats.pipeline import SavedNode
+from elyra_shm.formats.writing import require_writable
 from elyra_shm.report import outcome
 from elyra_shm.settings import SharedMemory
 from elyra_shm.step import NewValues, Step
