@@ -33,6 +33,8 @@ class Advice:
 
     size: Size | None = None
     ram: int | None = None
+    #: The least RAM request that its runs would have stayed within. It has no headroom.
+    least_request: int = 0
     #: Whether the job may need more than that.
     at_least: bool = True
     #: Whether it ran out of shared memory, and has not passed since.
@@ -68,6 +70,7 @@ def advise(attempts: Sequence[Attempt]) -> Advice:
     return Advice(
         size=_size_for(standing),
         ram=ram or None,
+        least_request=max((_least_request(*pair) for pair in telling), default=0),
         at_least=ran_out or not attempts or is_lower_bound(attempts[-1]),
         ran_out=ran_out,
         is_measured_here=any(not attempt.on_cluster for attempt in attempts),
@@ -109,7 +112,7 @@ def new_values(
         new_limit = max(advice.ram_gb, size_bytes // GB + 1)
     elif limit and limit < (advice.ram or 0):
         new_limit = advice.ram_gb
-    return NewValues(size, _new_request(advice, step, fit), new_limit)
+    return NewValues(size, _new_request(advice, step, fit, new_limit), new_limit)
 
 
 def idle_ram(advice: Advice, step: Step) -> int:
@@ -187,10 +190,15 @@ def _filled_room(attempt: Attempt, verdict: Verdict) -> int:
 
 
 def _ram_need(attempt: Attempt, verdict: Verdict) -> int:
+    least = _least_request(attempt, verdict)
+    return least if verdict.state == State.OUT_OF_RAM else _with_headroom(least)
+
+
+def _least_request(attempt: Attempt, verdict: Verdict) -> int:
     peak = attempt.use.ram_peak if attempt.use else 0
     if verdict.state == State.OUT_OF_RAM:
         return _AFTER_REACHING_A_BOUND * (verdict.killed_at or peak)
-    return _with_headroom(peak)
+    return peak
 
 
 def _with_headroom(ram_peak: int) -> int:
@@ -227,13 +235,14 @@ def _new_size(advice: Advice, step: Step, settings: SharedMemory) -> str | None:
     return spelling(advice.size) if needs > has else None
 
 
-def _new_request(advice: Advice, step: Step, fit: bool) -> int | None:
+def _new_request(advice: Advice, step: Step, fit: bool, new_limit: int | None) -> int | None:
     if fit and idle_ram(advice, step) and advice.cluster_passes >= PASSES_TO_TRIM_RAM:
         return whole_gb(advice.most_ram)
     # Kubernetes takes the limit for a missing request, so a new request would lower that.
     if (step.ram_limit or advice.imposed_ram_limit) and not step.ram_request:
         return None
-    is_low = (advice.ram or 0) > (step.ram_request or GB)
+    wanted = advice.ram if new_limit else advice.least_request
+    is_low = (wanted or 0) > (step.ram_request or GB)
     return advice.ram_gb if is_low else None
 
 
