@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from elyra_shm.runners.kfp_local import run_local
     from elyra_shm.runners.kfp_sdk import set_shared_memory
 else:
-    # On first use, so that every command does not pay for importing them.
+    _RUNNERS = {"run_local": "kfp_local", "set_shared_memory": "kfp_sdk"}
+
     def __getattr__(name: str) -> object:
-        module = {"run_local": "kfp_local", "set_shared_memory": "kfp_sdk"}.get(name)
-        if module is None:
+        """Import a runner on first use, so that every command does not pay for it."""
+        if name not in _RUNNERS:
             raise AttributeError(f"module 'elyra_shm' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"elyra_shm.runners.{module}"), name)
+        module = importlib.import_module(f"elyra_shm.runners.{_RUNNERS[name]}")
+        return getattr(module, name)
 
 
 __all__ = ["FindingWarning", "InvalidSize", "Size", "run_local", "set_shared_memory"]

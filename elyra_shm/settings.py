@@ -1,19 +1,23 @@
 """The site's settings, loaded alike for JupyterLab, `elyra-pipeline` and `elyra-shm`."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jupyter_core.paths import jupyter_config_path
 
 from elyra_shm.errors import UserError, quote
 from elyra_shm.size import Size
 
-_FILE_STEM = "jupyter_elyra_shm_config"
+_FILE_NAMES = ("jupyter_elyra_shm_config.py", "jupyter_elyra_shm_config.json")
+_TRUE = ("true", "yes", "on", "1")
+_FALSE = ("false", "no", "off", "0")
+_WATCH_MODES = ("likely", "sized", "all", "off")
+_NO_SECONDS = ("", "0", "off", "false")
+_SECONDS = re.compile(r"[1-9][0-9]{0,8}(\.[0-9]+)?")
 
 
 class InvalidSetting(UserError):
@@ -38,46 +42,62 @@ class SharedMemory:
     stop_hung_after: float | None = None
 
 
+def _word(value: object) -> str:
+    return str(value).strip().lower()
+
+
 def _size(value: object) -> Size | None:
     return value if isinstance(value, Size) else Size.parse(value)
 
 
 def _switch(value: object) -> bool:
-    word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+    if _word(value) not in _TRUE + _FALSE:
         raise UserError(f"{quote(value)} is neither true nor false.")
-    return word in ("true", "yes", "on", "1")
+    return _word(value) in _TRUE
 
 
 def _watch(value: object) -> str:
-    if (word := str(value).strip().lower()) not in ("likely", "sized", "all", "off"):
+    if _word(value) not in _WATCH_MODES:
         raise UserError(f"{quote(value)} is not one of likely, sized, all and off.")
-    return word
+    return _word(value)
 
 
 def _seconds(value: object) -> float | None:
-    typed = str(value).strip().lower().removesuffix("s").strip()
-    if value is None or typed in ("", "0", "off", "false"):
+    typed = _word(value).removesuffix("s").strip()
+    if value is None or typed in _NO_SECONDS:
         return None
-    if not re.fullmatch(r"[1-9][0-9]{0,8}(\.[0-9]+)?", typed):
+    if not _SECONDS.fullmatch(typed):
         raise UserError(f"{quote(value)} is neither seconds, such as 600, nor off.")
     return float(typed)
 
 
-#: Each setting's environment variable, and the function that reads its value.
-_SETTINGS: dict[str, tuple[str, Callable[[object], Any]]] = {
-    "default_size": ("ELYRA_SHM_DEFAULT", _size),
-    "max_size": ("ELYRA_SHM_MAX", _size),
-    "strict": ("ELYRA_SHM_STRICT", _switch),
-    "enabled": ("ELYRA_SHM_ENABLED", _switch),
-    "watch": ("ELYRA_SHM_WATCH", _watch),
-    "stop_hung_after": ("ELYRA_SHM_STOP_HUNG_AFTER", _seconds),
+class _Setting(NamedTuple):
+    variable: str
+    #: Returns the value to use, or raises UserError.
+    read: Callable[[object], Any]
+
+
+_SETTINGS = {
+    "default_size": _Setting("ELYRA_SHM_DEFAULT", _size),
+    "max_size": _Setting("ELYRA_SHM_MAX", _size),
+    "strict": _Setting("ELYRA_SHM_STRICT", _switch),
+    "enabled": _Setting("ELYRA_SHM_ENABLED", _switch),
+    "watch": _Setting("ELYRA_SHM_WATCH", _watch),
+    "stop_hung_after": _Setting("ELYRA_SHM_STOP_HUNG_AFTER", _seconds),
 }
 
 
+class _Given(NamedTuple):
+    """A value as it was found. `origin` names its file or its variable, for messages."""
+
+    origin: str
+    name: str
+    value: object
+
+
 def load_settings() -> SharedMemory:
-    """Read the files on Jupyter's configuration path, then the environment."""
-    settings = SharedMemory()
+    """Read the files on Jupyter's configuration path, then the environment. Later values win."""
+    values = {}
     origins = {}
     for origin, name, value in (*_file_values(), *_environment_values()):
         if name not in _SETTINGS:
@@ -85,62 +105,62 @@ def load_settings() -> SharedMemory:
                 f"{origin}: there is no such setting. Use one of {', '.join(sorted(_SETTINGS))}."
             )
         try:
-            settings = replace(settings, **{name: _SETTINGS[name][1](value)})
+            values[name] = _SETTINGS[name].read(value)
         except UserError as error:
             raise InvalidSetting(f"{origin}: {error}") from None
         origins[name] = origin
+    settings = SharedMemory(**values)
     _check_maximum(settings, origins)
     return settings
 
 
 def _check_maximum(settings: SharedMemory, origins: dict[str, str]) -> None:
-    default, maximum = settings.default_size, settings.max_size
-    if maximum and maximum.bytes is None:
+    maximum = settings.max_size
+    if maximum is None:
+        return
+    if maximum.bytes is None:
         raise InvalidSetting(
             f"{origins['max_size']}: the maximum must be an amount such as 16Gi, not {maximum}. "
             "Leave it empty for no maximum."
         )
-    if maximum and default and (default.bytes or 0) > (maximum.bytes or 0):
+    default = settings.default_size
+    if default and default.bytes and default.bytes > maximum.bytes:
         raise InvalidSetting(
             f"{origins['default_size']}: the default, {default}, is above the maximum, {maximum}, "
             f"set by {origins['max_size']}. Lower the default or raise the maximum."
         )
 
 
-def _environment_values() -> Iterator[tuple[str, str, object]]:
+def _environment_values() -> Iterator[_Given]:
     for name, (variable, _) in _SETTINGS.items():
-        if (guess := f"ELYRA_SHM_{name.upper()}") != variable and guess in os.environ:
-            raise InvalidSetting(f"{guess}: there is no such variable. Use {variable}.")
+        likely_guess = f"ELYRA_SHM_{name.upper()}"
+        if likely_guess != variable and likely_guess in os.environ:
+            raise InvalidSetting(f"{likely_guess}: there is no such variable. Use {variable}.")
         if os.environ.get(variable, "").strip():
-            yield variable, name, os.environ[variable]
+            yield _Given(variable, name, os.environ[variable])
 
 
-def _file_values() -> Iterator[tuple[str, str, object]]:
-    # The path lists the most specific folder first, and later values win here.
-    for folder in reversed(jupyter_config_path()):
-        for suffix in (".py", ".json"):
-            path = Path(folder, _FILE_STEM + suffix)
+def _file_values() -> Iterator[_Given]:
+    for folder in reversed(jupyter_config_path()):  # which lists the most specific first
+        for file_name in _FILE_NAMES:
+            path = Path(folder, file_name)
             if os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises in a closed folder)
                 for name, value in _read_section(path).items():
-                    yield f"SharedMemory.{name} in {path}", name, value
+                    yield _Given(f"SharedMemory.{name} in {path}", name, value)
 
 
 def _read_section(path: Path) -> dict[str, Any]:
+    # Imported only where a site has a file, as traitlets would slow every `elyra-shm show`.
+    from elyra_shm.config_files import load_config
+
     try:
-        config = _run_config(path) if path.suffix == ".py" else json.loads(path.read_bytes())
+        config = load_config(path)
         section = dict(config.pop("SharedMemory", {}))
     except Exception as error:  # a .py file is a program, and can raise anything
         raise InvalidSetting(f"{path} cannot be loaded: {error}. Fix or remove it.") from None
-    config.pop("version", None)  # Jupyter's JSON files may state their format
     if config:
+        unknown = next(iter(config))
         raise InvalidSetting(
-            f"{path}: {quote(next(iter(config)))} is unknown. Settings go under SharedMemory."
+            f"{path}: {quote(unknown)} is unknown. Settings go under SharedMemory."
         )
     return section
-
-
-def _run_config(path: Path) -> dict[str, Any]:
-    # Imported here, as it would slow every `elyra-shm show`.
-    from traitlets.config.loader import PyFileConfigLoader
-
-    return PyFileConfigLoader(path.name, path=str(path.parent)).load_config()

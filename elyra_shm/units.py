@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
-MB, GB = 10**6, 10**9
-MIB, GIB = 2**20, 2**30
+MB = 10**6
+GB = 10**9
+MIB = 2**20
+GIB = 2**30
+
+_BINARY_UNITS = ("KiB", "MiB", "GiB", "TiB")
+_DECIMAL_UNITS = ("kB", "MB", "GB", "TB")
 
 
 def format_bytes(count: float, *, binary: bool = True) -> str:
@@ -12,11 +17,13 @@ def format_bytes(count: float, *, binary: bool = True) -> str:
     >>> format_bytes(1536 * MIB), format_bytes(999_997_440, binary=False)
     ('1.5 GiB', '1 GB')
     """
-    base, units = (1024, "KiB MiB GiB TiB") if binary else (1000, "kB MB GB TB")
+    base = 1024 if binary else 1000
+    larger_units = _BINARY_UNITS if binary else _DECIMAL_UNITS
     unit = "B"
-    for larger in units.split():
+    for larger in larger_units:
         if round(count) >= base:
-            count, unit = count / base, larger
+            count /= base
+            unit = larger
     return f"{_three_digits(count)} {unit}"
 
 
@@ -26,17 +33,19 @@ def format_ram(count: float) -> str:
     >>> format_ram(988 * MB), format_ram(3_999_997_952)
     ('0.99 GB', '4 GB')
     """
-    return f"{_three_digits(round(count / GB, 2 if count >= 10 * MB else 3))} GB"
+    decimals = 2 if count >= 10 * MB else 3
+    return f"{_three_digits(round(count / GB, decimals))} GB"
 
 
 def shm_share(used: int, room: int | None) -> str:
     """Return a text such as "1.3 GiB of 2 GiB", or "1.3 GiB, no cap" for no room."""
-    return (
-        f"{format_bytes(used)} of {format_bytes(room)}" if room else f"{format_bytes(used)}, no cap"
-    )
+    if not room:
+        return f"{format_bytes(used)}, no cap"
+    return f"{format_bytes(used)} of {format_bytes(room)}"
 
 
 def ram_share(used: int, limit: int | None) -> str:
+    """Return a text such as "1.3 GB of 2 GB", or "1.3 GB" for no limit."""
     return f"{format_ram(used)} of {format_ram(limit)}" if limit else format_ram(used)
 
 

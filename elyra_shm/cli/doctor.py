@@ -34,7 +34,14 @@ def command(runtime_config: str | None, kubeflow_host: bool, watch: bool, as_jso
             raise UserError("inotify is Linux's. Run this on the machine or VM that has Kubeflow.")
         from elyra_shm.cli.kubeflow_host import report_host
 
-        sys.exit(int(not report_host(as_json=as_json, watch=watch)))
+        ok = report_host(as_json=as_json, watch=watch)
+    else:
+        ok = _report_installation(runtime_config, as_json=as_json)
+    sys.exit(0 if ok else 1)
+
+
+def _report_installation(runtime_config: str | None, *, as_json: bool) -> bool:
+    """Print the checks, and return whether sizes will get through."""
     from elyra_shm.doctor.installation import diagnose
 
     checks = list(diagnose(runtime_config))
@@ -42,9 +49,11 @@ def command(runtime_config: str | None, kubeflow_host: bool, watch: bool, as_jso
     if as_json:
         print_json({"ok": ok, "checks": [asdict(check) for check in checks]})
     else:
-        print_table(("Check", "Status", "Detail"), ((c.name, c.status, c.detail) for c in checks))
-        click.echo(f"\n{_conclusion(ok, {check.name: check.status for check in checks})}")
-    sys.exit(int(not ok))
+        rows = [(check.name, check.status, check.detail) for check in checks]
+        print_table(("Check", "Status", "Detail"), rows)
+        click.echo()
+        click.echo(_conclusion(ok, {check.name: check.status for check in checks}))
+    return ok
 
 
 def _conclusion(ok: bool, statuses: dict[str, str]) -> str:
@@ -52,5 +61,6 @@ def _conclusion(ok: bool, statuses: dict[str, str]) -> str:
         return "Sizes will not get through."
     if statuses.get("backend") == "ok":
         return "Sizes will get through."
-    needs_backend = "kfp-kubernetes" in statuses
-    return "Sizes will be exported." + " The KFP backend must be 2.3 or later." * needs_backend
+    if "kfp-kubernetes" in statuses:
+        return "Sizes will be exported. The KFP backend must be 2.3 or later."
+    return "Sizes will be exported."

@@ -43,8 +43,11 @@ def report_host(*, as_json: bool, watch: bool) -> bool:
 
 def _read() -> _Report:
     users, incomplete = inotify_use()
-    kinds = ("instances", "watches")
-    limits = read_limits({k: max((getattr(u, k) for u in users), default=0) for k in kinds})
+    most_used = {
+        "instances": max((user.instances for user in users), default=0),
+        "watches": max((user.watches for user in users), default=0),
+    }
+    limits = read_limits(most_used)
     ok = all(limit.high_enough and limit.survives_reboot for limit in limits)
     fix = None if ok else {"path": FIX_PATH, "content": fix_file(limits)}
     users = [replace(user, processes=user.processes[:_TOP_PROCESSES]) for user in users]
@@ -52,29 +55,38 @@ def _read() -> _Report:
 
 
 def _watch_line(report: _Report) -> str:
-    use = ", ".join(
-        f"{n.most_used} of {n.value} {n.name.rpartition('_')[2]}" for n in report.limits
-    )
+    use = ", ".join(map(_use_of, report.limits))
     busiest = f" (busiest user: {printable(report.users[0].name)})" if report.users else ""
     partial = "; some processes are hidden" if report.incomplete else ""
     return f"{time.strftime('%H:%M:%S')}  {use}{busiest}{partial}"
 
 
-def _print(report: _Report) -> None:
-    def row(limit: Limit) -> tuple[str, ...]:
-        later = "kernel default" if limit.after_reboot is None else limit.after_reboot
-        lasts = "ok" if limit.survives_reboot else "not saved"
-        status = lasts if limit.high_enough else "too low"
-        return tuple(map(str, (limit.name, limit.value, later, limit.most_used, status)))
+def _use_of(limit: Limit) -> str:
+    """Return a text such as "12 of 128 instances"."""
+    kind = limit.name.rpartition("_")[2]
+    return f"{limit.most_used} of {limit.value} {kind}"
 
+
+def _limit_row(limit: Limit) -> tuple[str, ...]:
+    later = "kernel default" if limit.after_reboot is None else str(limit.after_reboot)
+    if not limit.high_enough:
+        status = "too low"
+    elif not limit.survives_reboot:
+        status = "not saved"
+    else:
+        status = "ok"
+    return limit.name, str(limit.value), later, str(limit.most_used), status
+
+
+def _print(report: _Report) -> None:
     header = ("Limit", "Now", "After a reboot", "Most used", "Status")
-    print_table(header, map(row, report.limits))
+    print_table(header, map(_limit_row, report.limits))
     rows = []
     for user in report.users:
         rows.append((user.name, str(user.instances), str(user.watches)))
-        rows += [
-            (f"  {p.name} ({p.pid})", str(p.instances), str(p.watches)) for p in user.processes
-        ]
+        for process in user.processes:
+            name = f"  {process.name} ({process.pid})"
+            rows.append((name, str(process.instances), str(process.watches)))
     click.echo()
     print_table(("User and top processes", "Instances", "Watches"), rows)
     if report.incomplete:

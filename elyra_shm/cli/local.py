@@ -11,6 +11,15 @@ from elyra_shm.errors import UserError, quote
 from elyra_shm.formats.shapes import text
 from elyra_shm.runners.kfp_local import compiled_pipeline, inputs_of, run_local
 
+#: The JSON values that each type of parameter takes. Any other type takes text.
+_JSON_TYPES: dict[str, tuple[type, ...]] = {
+    "NUMBER_INTEGER": (int,),
+    "NUMBER_DOUBLE": (int, float),
+    "BOOLEAN": (bool,),
+    "LIST": (list,),
+    "STRUCT": (dict,),
+}
+
 
 @click.command("local")
 @click.argument("file", metavar="PIPELINE.yaml")
@@ -35,11 +44,14 @@ def command(file: str, default_size: str | None, gpus: str, params: tuple[str, .
     """
     inputs = inputs_of(compiled_pipeline(Path(file)).spec) if params else {}
     arguments: dict[str, object] = {}
-    for name, equals, value in (each.partition("=") for each in params):
+    for param in params:
+        name, equals, value = param.partition("=")
         if not equals:
             raise UserError(f"--param {quote(name)} needs a value: write NAME=VALUE.")
         arguments[name] = _typed(name, value, text(inputs, name, "parameterType"))
-    count: Any = int(gpus) if gpus.strip().isdecimal() else gpus.strip().lower()  # checked below
+    count: Any = gpus.strip().lower()  # run_local checks it
+    if count.isdecimal():
+        count = int(count)
     try:
         run_local(Path(file), arguments, default_size=default_size, gpus=count)
     except (RuntimeError, NotImplementedError) as error:
@@ -47,11 +59,12 @@ def command(file: str, default_size: str | None, gpus: str, params: tuple[str, .
 
 
 def _typed(name: str, value: str, kind: str) -> object:
-    kinds = {"NUMBER_INTEGER": (int,), "NUMBER_DOUBLE": (int, float), "BOOLEAN": (bool,)}
-    wanted = (kinds | {"LIST": (list,), "STRUCT": (dict,)}).get(kind)
+    """Return a parameter's value as the type that the pipeline declares."""
+    wanted = _JSON_TYPES.get(kind)
     if not wanted:
         return value
     with contextlib.suppress(ValueError, RecursionError):
-        if type(parsed := json.loads(value.lower() if kind == "BOOLEAN" else value)) in wanted:
+        parsed = json.loads(value.lower() if kind == "BOOLEAN" else value)
+        if type(parsed) in wanted:
             return parsed
     raise UserError(f"--param {name}: {quote(value)} is not a {wanted[-1].__name__} in JSON.")

@@ -15,6 +15,7 @@ import click
 from elyra_shm.errors import FindingWarning, UserError
 
 _COMMANDS = ("show", "set", "measure", "usage", "explain", "local", "dsub", "doctor")
+_STDOUT_AND_STDERR = (1, 2)
 _OUTPUT_ERRORS = (errno.EBADF, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.ENOSPC)
 
 
@@ -42,7 +43,7 @@ class _Commands(click.Group):
             with suppress(OSError):
                 click.echo(f"Error: cannot write the output: {error.strerror}.", err=True)
             # Python would fail again on leaving, when it flushes what is left.
-            for descriptor in (1, 2):
+            for descriptor in _STDOUT_AND_STDERR:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
             sys.exit(1)
 

@@ -8,6 +8,7 @@ from elyra_shm.errors import UserError
 
 # What kubeflow/manifests advises; kind and Charmed Kubeflow advise less.
 _ADVISED = {"instances": 2280, "watches": 1255360}
+_HEADROOM = 2  # times the most that one user holds
 # Of files with one name, systemd reads the first here. /run/sysctl.d does not outlive a reboot.
 _FOLDERS = ("etc/sysctl.d", "usr/local/lib/sysctl.d", "usr/lib/sysctl.d", "lib/sysctl.d")
 
@@ -17,6 +18,8 @@ FIX_PATH = "/etc/sysctl.d/zz-kubeflow-inotify.conf"
 
 @dataclass(frozen=True)
 class Limit:
+    """One of the limits, and whether it is enough."""
+
     name: str
     value: int
     #: None where no file sets it, and the kernel's default comes back.
@@ -40,26 +43,38 @@ def read_limits(most_used: dict[str, int], root: Path = Path("/")) -> list[Limit
             raise UserError(
                 f"Cannot read {name}: {error.strerror}. Run this on the host."
             ) from None
-        later, used = saved.get(name), most_used[kind]
-        needed = max(usual, 2 * used)
-        advised = max(needed, value, later or 0)
-        limits.append(
-            Limit(name, value, later, used, advised, value >= needed, (later or 0) >= value)
+        after_reboot = saved.get(name)
+        needed = max(usual, _HEADROOM * most_used[kind])
+        limit = Limit(
+            name=name,
+            value=value,
+            after_reboot=after_reboot,
+            most_used=most_used[kind],
+            advised=max(needed, value, after_reboot or 0),
+            high_enough=value >= needed,
+            survives_reboot=(after_reboot or 0) >= value,
         )
+        limits.append(limit)
     return limits
 
 
 def fix_file(limits: list[Limit]) -> str:
+    """Return the content of a sysctl.d file that sets the advised values."""
     return "".join(f"{limit.name} = {limit.advised}\n" for limit in limits)
 
 
 def _saved_settings(root: Path) -> dict[str, int]:
-    files = {p.name: p for folder in reversed(_FOLDERS) for p in (root / folder).glob("*.conf")}
+    """Return the numbers that a boot sets, by name."""
+    files: dict[str, Path] = {}
+    for folder in _FOLDERS:
+        for path in (root / folder).glob("*.conf"):
+            files.setdefault(path.name, path)
     saved = {}
     for _, path in sorted(files.items()):
         with contextlib.suppress(OSError):
             for line in path.read_text(errors="replace").splitlines():
-                name, _, value = (part.strip() for part in line.partition("="))
-                if value.isdecimal():  # a comment's "name" starts with # or ; and matches nothing
-                    saved[name.lstrip("-").replace("/", ".")] = int(value)
+                # A comment's "name" starts with # or ; and so matches nothing.
+                name, _, value = line.partition("=")
+                if value.strip().isdecimal():
+                    saved[name.strip().lstrip("-").replace("/", ".")] = int(value)
     return saved

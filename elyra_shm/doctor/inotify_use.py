@@ -8,9 +8,22 @@ import pwd
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 _KCMP_SYSCALL = {"x86_64": 312, "aarch64": 272}.get(platform.machine())
+_KCMP_FILE = 0
 _FIRST_PID_NAMESPACE = 0xEFFFFFFC  # its inode number, which the kernel fixes
+_WATCH_LINE = b"inotify wd:"
+_COMPARED_BYTES = 200
+
+
+class _Descriptor(NamedTuple):
+    pid: int
+    number: int
+
+
+#: The instances that are counted, by the start of their list of watches.
+_Seen = dict[bytes, list[_Descriptor]]
 
 
 @dataclass
@@ -33,11 +46,12 @@ class User:
 def inotify_use() -> tuple[list[User], str | None]:
     """Return users and their processes, the busiest first, and why some may be missing."""
     users: dict[int, User] = {}
-    seen: dict[bytes, list[tuple[int, int]]] = {}
+    seen: _Seen = {}
     closed = 0
     for pid in sorted(int(path.name) for path in Path("/proc").glob("[0-9]*")):
         try:
-            if (process := _read_process(pid, seen)).instances:
+            process = _read_process(pid, seen)
+            if process.instances:
                 uid = _effective_uid(pid)
                 user = users.setdefault(uid, User(uid, _user_name(uid)))
                 user.instances += process.instances
@@ -56,33 +70,42 @@ def _busiest_first(holder: User | Process) -> tuple[int, int]:
     return -holder.instances, -holder.watches
 
 
-def _read_process(pid: int, seen: dict[bytes, list[tuple[int, int]]]) -> Process:
+def _read_process(pid: int, seen: _Seen) -> Process:
     process = Process(pid, Path(f"/proc/{pid}/comm").read_text(errors="replace").strip())
     for descriptor, info in _instances(pid):
         # Descriptors that were duplicated or inherited are one instance, and list the same watches.
-        twins = seen.setdefault(info.partition(b"inotify wd:")[2][:200], [])
-        if not any(_same_file((pid, descriptor), twin) for twin in twins):
-            twins.append((pid, descriptor))
+        _, _, watches = info.partition(_WATCH_LINE)
+        twins = seen.setdefault(watches[:_COMPARED_BYTES], [])
+        if not any(_same_file(descriptor, twin) for twin in twins):
+            twins.append(descriptor)
             process.instances += 1
-            process.watches += info.count(b"inotify wd:")
+            process.watches += info.count(_WATCH_LINE)
     return process
 
 
-def _instances(pid: int) -> Iterator[tuple[int, bytes]]:
+def _instances(pid: int) -> Iterator[tuple[_Descriptor, bytes]]:
+    """Yield each inotify descriptor of a process, and what the kernel says of it."""
     for link in Path(f"/proc/{pid}/fd").iterdir():
         with contextlib.suppress(FileNotFoundError):
             if str(link.readlink()) == "anon_inode:inotify":
-                yield int(link.name), Path(f"/proc/{pid}/fdinfo/{link.name}").read_bytes()
+                info = Path(f"/proc/{pid}/fdinfo/{link.name}").read_bytes()
+                yield _Descriptor(pid, int(link.name)), info
 
 
-def _same_file(one: tuple[int, int], other: tuple[int, int]) -> bool:
+def _same_file(one: _Descriptor, other: _Descriptor) -> bool:
     """Whether two descriptors are one file. Where kcmp is not allowed, they count as two."""
-    arguments = map(ctypes.c_long, (_KCMP_SYSCALL or 0, one[0], other[0], 0, one[1], other[1]))
-    return _KCMP_SYSCALL is not None and bool(ctypes.CDLL(None).syscall(*arguments) == 0)
+    if _KCMP_SYSCALL is None:
+        return False
+    arguments = (_KCMP_SYSCALL, one.pid, other.pid, _KCMP_FILE, one.number, other.number)
+    order: int = ctypes.CDLL(None).syscall(*map(ctypes.c_long, arguments))
+    return order == 0
 
 
 def _effective_uid(pid: int) -> int:
-    return int(Path(f"/proc/{pid}/status").read_bytes().partition(b"\nUid:")[2].split()[1])
+    status = Path(f"/proc/{pid}/status").read_bytes()
+    _, _, uids = status.partition(b"\nUid:")
+    _real, effective, *_ = uids.split()
+    return int(effective)
 
 
 def _user_name(uid: int) -> str:
@@ -93,6 +116,7 @@ def _user_name(uid: int) -> str:
 
 
 def _blind_spot(closed: int) -> str | None:
+    """Say why some processes may be missing. `closed` counts those that we may not read."""
     if Path("/proc/self/ns/pid").stat().st_ino != _FIRST_PID_NAMESPACE:
         return "This is a container, which cannot see all processes. Run it on the host, as root."
     if closed or not Path("/proc/1").exists():

@@ -20,6 +20,7 @@ from elyra_shm.settings import InvalidSetting, load_settings
 from elyra_shm.size import spelling
 from elyra_shm.units import format_bytes
 
+_OLDEST_JUPYTERLAB = (4, 4)
 _REINSTALL = "Install elyra-shm from its wheel, or from source with Node 20 or later on PATH."
 
 
@@ -33,6 +34,7 @@ class Check:
 
 
 def diagnose(runtime_config: str | None) -> Iterator[Check]:
+    """Check each part. With a runtime configuration's name, ask its backend too."""
     if importlib.util.find_spec("elyra") is None:
         fix = "Install elyra-shm where Elyra is, or with its [elyra] or [odh] extra."
         yield Check("host", "error", f"Elyra is not installed in this environment. {fix}")
@@ -48,15 +50,20 @@ def diagnose(runtime_config: str | None) -> Iterator[Check]:
 
 def _elyra(host: Host, runtime_config: str | None) -> Iterator[Check]:
     active = active_runtimes()
-    yield _verdict("host", str(host), host.problem("any"))
+    yield _error_if("host", str(host), host.problem("any"))
     # A runtime that we do not serve on this host is only a warning, unless it is the one named.
     served = {"kfp"} if host.problem("airflow") else {"kfp", "airflow"}
-    needed = {runtime_of_config(runtime_config)} if runtime_config else (served & active or {"kfp"})
+    if runtime_config:
+        needed = {runtime_of_config(runtime_config)}
+    elif served & active:
+        needed = served & active
+    else:
+        needed = {"kfp"}
     for runtime in sorted(needed | (active - {"local"})):
         yield _processor(runtime, "error" if runtime in needed else "warning")
     if "kfp" in needed and not host.uses_kfp_v1:
         version = installed_version("kfp-kubernetes")
-        yield _verdict("kfp-kubernetes", version, kfp_kubernetes_problem())
+        yield _error_if("kfp-kubernetes", version, kfp_kubernetes_problem())
         if runtime_config:
             yield _backend(runtime_config)
     yield _labextension()
@@ -74,14 +81,14 @@ def _processor(runtime: str, status_if_not: Literal["warning", "error"]) -> Chec
     return Check(name, "ok", "a trial export holds its mount")
 
 
-def _verdict(name: str, found: str | None, problem: str | None) -> Check:
+def _error_if(name: str, found: str | None, problem: str | None) -> Check:
     return Check(name, "error", problem) if problem else Check(name, "ok", found or "")
 
 
 def _backend(runtime_config: str) -> Check:
     backend = ask_backend(runtime_config)
     if backend.can_mount is not None:
-        return _verdict("backend", backend.detail, backend.problem)
+        return _error_if("backend", backend.detail, backend.problem)
     fix = "Ask its admin whether it is 2.3 or later (on Open Data Hub, v2.11.0)."
     detail = f"Its version is unknown, so submit goes ahead. {backend.detail}. {fix}"
     return Check("backend", "warning", detail)
@@ -92,7 +99,7 @@ def _labextension() -> Check:
     found = next((folder for folder in folders if (folder / "package.json").exists()), None)
     server = _jupyter_config("jupyter_server_config")
     page = _jupyter_config("labconfig/page_config")
-    if release(installed_version("jupyterlab") or "") < (4, 4):
+    if release(installed_version("jupyterlab") or "") < _OLDEST_JUPYTERLAB:
         problem = "It needs JupyterLab 4.4 or later."
     elif not found:
         problem = f"It is not installed. {_REINSTALL}"
@@ -124,7 +131,12 @@ def _settings() -> Check:
         settings = load_settings()
     except InvalidSetting as error:
         return Check("settings", "error", str(error))
-    values = sorted(vars(settings).items())
-    found = ", ".join(f"{name}: {'not set' if v is None else v}" for name, v in values)
+    values = []
+    for name, value in sorted(vars(settings).items()):
+        shown = "not set" if value is None else value
+        values.append(f"{name}: {shown}")
+    found = ", ".join(values)
+    if settings.enabled:
+        return Check("settings", "ok", found)
     fix = "No mounts are emitted. Set enabled to true, unless the cluster injects its own."
-    return _verdict("settings", found, None if settings.enabled else f"{found}. {fix}")
+    return Check("settings", "error", f"{found}. {fix}")

@@ -18,6 +18,7 @@ _USER_DOCKER_RUN = b"docker run \\\n   --detach \\\n"
 
 
 def run_dsub(size: Size | None, arguments: Sequence[str]) -> int:
+    """Run dsub in this process with these arguments, and return its exit status."""
     version = installed_version("dsub") or "none"
     if release(version) != _SUPPORTED:
         raise UserError(
@@ -30,7 +31,7 @@ def run_dsub(size: Size | None, arguments: Sequence[str]) -> int:
     stock = provider_base.get_provider
 
     def get_provider(options: Any, resources: Any, **more: Any) -> Any:
-        option = size and _docker_option(size, options)
+        option = _docker_option(size, options) if size else None
         if not option:
             return stock(options, resources, **more)
         if options.provider == "local":
@@ -56,11 +57,15 @@ def _docker_option(size: Size, options: Any) -> str | None:
         options.name or "job", own=GivenSize(size, "node"), ram_request=ram, destination=DOCKER
     )
     mount = checked_mount(step)
+    if not mount:
+        return None
     # Docker has no "unlimited", but a tmpfs takes only the memory that is written to it.
-    return f"--shm-size={mount.size.bytes or LARGEST}" if mount else None
+    return f"--shm-size={mount.size.bytes or LARGEST}"
 
 
 def _sized(create_request: Callable[..., Any], option: str) -> Callable[..., Any]:
+    """Wrap the function that makes a Google Batch request, to add the option to it."""
+
     def create(*args: Any, **kwargs: Any) -> Any:
         request = create_request(*args, **kwargs)
         # dsub's own five runnables, which copy files and logs, start with /bin/bash.
@@ -75,6 +80,7 @@ def _sized(create_request: Callable[..., Any], option: str) -> Callable[..., Any
 
 
 def _local_resources(resources: Any, option: str) -> object:
+    """Return dsub's resources, with the option in the local provider's `docker run`."""
     runner_path = "dsub/providers/local/runner.sh"
     runner = resources.get_resource(runner_path)
     if runner.count(_USER_DOCKER_RUN) != 1:

@@ -13,6 +13,7 @@ from elyra_shm.step import free_name
 
 @functools.cache
 def protect_nested_pipelines() -> None:
+    """Make KFP rename clashing executors our way from now on. A second call does nothing."""
     from kfp.compiler import pipeline_spec_builder
 
     stock = getattr(pipeline_spec_builder, "_merge_deployment_spec", None)

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from elyra_shm.errors import UserError, quote
 from elyra_shm.formats.compiled import memory_amount
-from elyra_shm.formats.kfp import read_step, with_mount
+from elyra_shm.formats.kfp_task import read_step, with_mount
 from elyra_shm.installed import installed_version, kfp_kubernetes_problem, release
 from elyra_shm.runners.common import checked_mount
 from elyra_shm.runners.kfp_nesting import protect_nested_pipelines
@@ -13,6 +13,11 @@ from elyra_shm.size import InvalidSize, Size, lacks_unit
 from elyra_shm.step import SHM_PATH, GivenSize, Step, is_shm_path
 
 Task = TypeVar("Task")
+
+_OLDEST_KFP = (1, 0)
+_TOO_NEW_KFP = (3, 0)
+#: Points a warning at the line that called set_shared_memory.
+_CALLERS_LEVEL = 4
 
 
 def set_shared_memory(task: Task, size: Size | str | float) -> Task:
@@ -29,9 +34,11 @@ def set_shared_memory(task: Task, size: Size | str | float) -> Task:
             "KFP fixes the size on compiling, so it cannot be a pipeline parameter. Use 'auto', "
             "and give the parameter to set_memory_limit, which needs backend 2.4."
         )
-    given = GivenSize(Size(size), "node", not isinstance(size, Size) and lacks_unit(size))
+    parsed = Size(size)
+    is_bare_number = not isinstance(size, Size) and lacks_unit(size)
+    given = GivenSize(parsed, "node", is_bare_number)
     version = installed_version("kfp") or "none"
-    if release(version)[:1] not in ((1,), (2,)):
+    if not _OLDEST_KFP <= release(version) < _TOO_NEW_KFP:
         raise UserError(f"kfp 1 or 2 is needed, and {version} is installed. Use the [kfp] extra.")
     if hasattr(task, "platform_config"):
         _set_v2(task, given)
@@ -48,23 +55,32 @@ def set_shared_memory(task: Task, size: Size | str | float) -> Task:
 def _set_v2(task: Any, given: GivenSize) -> None:
     if problem := kfp_kubernetes_problem():
         raise UserError(problem)
-    if getattr(getattr(task, "state", None), "name", None) == "FINAL":
+    state = getattr(task, "state", None)
+    if getattr(state, "name", None) == "FINAL":
         raise UserError("This task has already run. Put it in a pipeline, and use run_local.")
     if task.container_spec is None:
         raise UserError(f"{quote(task.name)} is not a container. Size the tasks inside it.")
     protect_nested_pipelines()
-    limits = task.container_spec.resources
-    resources: dict[str, Any] = {"accelerator": {"count": getattr(limits, "accelerator_count", 0)}}
-    for kind in ("Request", "Limit"):
-        amount = getattr(limits, f"memory_{kind.lower()}", None)
-        resources[f"resourceMemory{kind}" if isinstance(amount, str) else f"memory{kind}"] = amount
+    container = {"resources": _as_compiled(task.container_spec.resources)}
     kubernetes = task.platform_config.get("kubernetes", {})
-    step = read_step(task.name, task.name, {"resources": resources}, kubernetes).step
-    task.platform_config["kubernetes"] = with_mount(
-        kubernetes, checked_mount(replace(step, own=given), stacklevel=4)
-    )
-    if not task.platform_config["kubernetes"]:
-        del task.platform_config["kubernetes"]
+    step = read_step(task.name, task.name, container, kubernetes).step
+    mount = checked_mount(replace(step, own=given), stacklevel=_CALLERS_LEVEL)
+    if changed := with_mount(kubernetes, mount):
+        task.platform_config["kubernetes"] = changed
+    else:
+        task.platform_config.pop("kubernetes", None)
+
+
+def _as_compiled(resources: Any) -> dict[str, Any]:
+    """Return a v2 task's resources, which may be None, as the compiler will write them."""
+    compiled: dict[str, Any] = {}
+    compiled["accelerator"] = {"count": getattr(resources, "accelerator_count", 0)}
+    for kind in ("Request", "Limit"):
+        amount = getattr(resources, f"memory_{kind.lower()}", None)
+        # Newer SDKs keep a quantity, and older ones a number of GB.
+        key = f"resourceMemory{kind}" if isinstance(amount, str) else f"memory{kind}"
+        compiled[key] = amount
+    return compiled
 
 
 def _set_v1(op: Any, given: GivenSize) -> None:
@@ -75,18 +91,31 @@ def _set_v1(op: Any, given: GivenSize) -> None:
     old = [each for each in mounts if is_shm_path(each.mount_path) and each.name in empty_dirs]
     kept = [each for each in mounts if each not in old]
     unused = {each.name for each in old} - {each.name for each in kept}
-    unused -= {each.name for sidecar in op.sidecars for each in sidecar.volume_mounts or []}
+    for sidecar in op.sidecars:
+        unused -= {each.name for each in sidecar.volume_mounts or []}
     volumes = [volume for volume in op.volumes if volume.name not in unused]
-    request, limit = (
-        memory_amount((getattr(op.container.resources, kind, None) or {}).get("memory"))
-        for kind in ("requests", "limits")
+
+    mounted = [(each.mount_path, each.name) for each in kept]
+    taken_names = [("", volume.name) for volume in volumes]
+    step = Step(
+        op.human_name,
+        own=given,
+        ram_request=_v1_memory(op, "requests"),
+        ram_limit=_v1_memory(op, "limits"),
+        volumes=(*mounted, *taken_names),
     )
-    others = [(m.mount_path, m.name) for m in kept] + [("", volume.name) for volume in volumes]
-    step = Step(op.human_name, ram_request=request, ram_limit=limit, volumes=tuple(others))
-    mount = checked_mount(replace(step, own=given), stacklevel=4)
-    op.volumes, op.container.volume_mounts = volumes, kept or None
+    mount = checked_mount(step, stacklevel=_CALLERS_LEVEL)
+
+    op.volumes = volumes
+    op.container.volume_mounts = kept or None
     if old:
         op.pvolumes.pop(SHM_PATH, None)
     if mount:
         source = V1EmptyDirVolumeSource(**mount.empty_dir_arguments)
         op.add_pvolumes({SHM_PATH: V1Volume(name=mount.volume_name, empty_dir=source)})
+
+
+def _v1_memory(op: Any, kind: str) -> int | None:
+    """Return the bytes of memory in a ContainerOp's "requests" or "limits"."""
+    quantities = getattr(op.container.resources, kind, None) or {}
+    return memory_amount(quantities.get("memory"))
