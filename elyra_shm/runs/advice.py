@@ -39,6 +39,8 @@ class Advice:
     at_least: bool = True
     #: Whether it ran out of shared memory, and has not passed since.
     ran_out: bool = False
+    #: The most room in which it ran out on this machine, where it may have had less than its size.
+    short_room_here: int | None = None
     #: Whether `size` was measured on this machine, with the job's queues full.
     is_measured_here: bool = False
     #: A RAM limit that the namespace gave it, as it had none of its own.
@@ -67,12 +69,15 @@ def advise(attempts: Sequence[Attempt]) -> Advice:
     ram = max((_ram_need(*pair) for pair in telling), default=0)
     used = (_with_headroom(attempt.use.ram_peak) for attempt in attempts if attempt.use)
     ran_out = any(verdict.lacked_shm for _, verdict in standing)
+    # A pass on this machine is of the same code, so a cap that was too small stays too small.
+    short_here = [pair for pair in judged if _ran_out_here(*pair)]
     return Advice(
-        size=_size_for(standing),
+        size=_size_for(standing + short_here),
         ram=ram or None,
         least_request=max((_least_request(*pair) for pair in telling), default=0),
         at_least=ran_out or not attempts or is_lower_bound(attempts[-1]),
         ran_out=ran_out,
+        short_room_here=max((each.use.room for each, _ in short_here if each.use), default=None),
         is_measured_here=any(not attempt.on_cluster for attempt in attempts),
         imposed_ram_limit=_imposed_limit(attempts[-1]) if attempts else None,
         most_ram=max([ram, *used]),
@@ -133,6 +138,15 @@ def room_of(step: Step, settings: SharedMemory) -> float:
     return mount.size.bytes or math.inf
 
 
+def has_untried_room(advice: Advice, step: Step, settings: SharedMemory) -> bool:
+    """Whether it ran out only on this machine, in much less room than the step is set to have."""
+    if not advice.ran_out or advice.short_room_here is None:
+        return False
+    has = room_of(step, settings)
+    needs = (advice.size and advice.size.bytes) or 0
+    return needs <= has and not is_full(advice.short_room_here, has)
+
+
 def most_room(settings: SharedMemory) -> float:
     """Return the bytes that `auto` gives."""
     if settings.max_size and settings.max_size.bytes:
@@ -153,6 +167,10 @@ def _without_cured(judged: list[tuple[Attempt, Verdict]]) -> list[tuple[Attempt,
         for index, (attempt, verdict) in enumerate(judged)
         if index > last_pass or verdict.state not in SHORTAGES
     ]
+
+
+def _ran_out_here(attempt: Attempt, verdict: Verdict) -> bool:
+    return verdict.lacked_shm and not attempt.on_cluster
 
 
 def _shows_need(attempt: Attempt, verdict: Verdict) -> bool:
@@ -183,7 +201,8 @@ def _shm_need(attempt: Attempt, verdict: Verdict) -> float:
 def _filled_room(attempt: Attempt, verdict: Verdict) -> int:
     """Return the room of a step that ran out, if it filled it. Any other is no measure of need."""
     if use := attempt.use:
-        return use.room if is_full(use.peak, use.room) else 0
+        is_trial_cap = not attempt.on_cluster and not use.no_cap  # chosen to find the need
+        return use.room if is_trial_cap or is_full(use.peak, use.room) else 0
     if attempt.given and verdict.certain:
         return attempt.given.room or 0
     return 0
@@ -222,7 +241,7 @@ def _new_size(advice: Advice, step: Step, settings: SharedMemory) -> str | None:
         return None  # a size would have no effect
     has = room_of(step, settings)
     most = most_room(settings)
-    if has >= most:
+    if has >= most or has_untried_room(advice, step, settings):
         return None
     if advice.ran_out:
         return "auto"

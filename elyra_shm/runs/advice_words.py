@@ -3,6 +3,7 @@
 from elyra_shm.runs.advice import (
     PASSES_TO_TRIM_RAM,
     Advice,
+    has_untried_room,
     idle_ram,
     most_room,
     new_values,
@@ -12,7 +13,7 @@ from elyra_shm.runs.advice import (
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import CONTAINER_DEFAULT, spelling
 from elyra_shm.step import NewValues, Step, mounts_are_off
-from elyra_shm.units import format_ram
+from elyra_shm.units import format_bytes, format_ram
 
 
 def advice_lines(advice: Advice, step: Step, settings: SharedMemory) -> list[str]:
@@ -60,6 +61,9 @@ def size_line(advice: Advice, step: Step, settings: SharedMemory, values: NewVal
     """Say what to do about a step's size, and what it needs."""
     needs = (advice.size and advice.size.bytes) or 0
     has = room_of(step, settings)
+    if has_untried_room(advice, step, settings):
+        had = format_bytes(advice.short_room_here or 0)
+        return f"It had only {had} here, so this does not show that its size is too small."
     is_above_maximum = advice.is_measured_here and needs > most_room(settings)
     if advice.ran_out or is_above_maximum:
         cure = shortage_cure(step, settings)
@@ -84,7 +88,7 @@ def ram_line(advice: Advice, step: Step, values: NewValues) -> str | None:
     if values.changes_ram:
         return f"Advice: raise its {ram_changes(values)}."
     idle = idle_ram(advice, step)
-    if not idle:
+    if not idle or advice.is_measured_here:  # the cluster's data may be larger
         return None
     said = (
         f"{format_ram(idle)} of its RAM request of {format_ram(step.ram_request or 0)} lies idle: "

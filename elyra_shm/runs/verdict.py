@@ -34,7 +34,7 @@ class Verdict:
 def verdict_of(attempt: Attempt) -> Verdict:
     """Weigh an attempt's report, task and log. Nothing overrules the result."""
     end = _end_of(attempt)
-    cause = attempt.log.cause if attempt.log else None
+    cause = _cause_of(attempt, end)
     if _has_hung(attempt, end):
         return _hung(attempt, cause)
     if end == State.KEPT:
@@ -64,6 +64,17 @@ def _end_of(attempt: Attempt) -> State:
     if not cause or cause.is_warning:
         return State.UNKNOWN
     return State.NOT_STARTED if cause.stage == "pod" else State.FAILED
+
+
+def _cause_of(attempt: Attempt, end: State) -> Cause | None:
+    """Return the log's cause. An error that a job got over hides no shortage that it printed."""
+    if not attempt.log:
+        return None
+    cause = attempt.log.cause
+    if end in (State.OK, State.STOPPED, State.HUNG) and _is_own_fault(cause):
+        shortages = (other for other in attempt.log.also if other.kind == "out-of-shm")
+        return next(shortages, cause)
+    return cause
 
 
 def _has_hung(attempt: Attempt, end: State) -> bool:
@@ -100,7 +111,9 @@ def _surely_lacked_shm(attempt: Attempt, cause: Cause | None) -> bool:
         return False
     if use.cured_by_more_room:
         return True
-    if use.refused and not _is_own_fault(cause):
+    # In a pod's log the watcher's line on a refusal has already been weighed against the error.
+    is_outweighed = attempt.on_cluster and _is_own_fault(cause)
+    if use.refused and not is_outweighed:
         return True
     return bool(cause and _is_symptom_of("out-of-shm", cause) and _was_tight(use))
 
