@@ -19,8 +19,8 @@ from typing import Any
 from benchmarks.loaders import write_loaders
 from benchmarks.timing import verdict
 from elyra_shm.measure.jobs import file_job
-from elyra_shm.measure.run import LocalRun, run_job
-from elyra_shm.measure.verdict import evidence_of
+from elyra_shm.measure.launch import run_job
+from elyra_shm.measure.run import LocalRun
 from elyra_shm.units import GIB, MIB
 from tests.support.jobs import memory_limit, on_a_workbench, oom_kills, report
 
@@ -28,6 +28,7 @@ STEPS = {"stall": {"STALL": "10"}, "slow": {"STEP": "0.6"}, "fast": {}}  # the h
 # The job that `--for 30` measures goes on for many epochs, in which its heap can grow.
 RUNS = STEPS | {"slow, ten epochs": {"STEP": "0.6", "EPOCHS": "10"}}
 REPEATS = 3
+MOST_SECONDS = 600
 AT_ONCE = 3  # the loaders mostly sleep
 WAYS = {
     "a whole run": lambda path: report(path, env=os.environ),  # in a process of its own
@@ -52,10 +53,6 @@ class Journal:
         return self._known[key]
 
 
-def shows_shortage(run: LocalRun) -> bool:
-    return run.output.shortage or run.output.fell_back or run.status.refused
-
-
 def run_limited(path: Path, step: str, cap: int, ram: int) -> str:
     """Run a loader with no pauses, under a hard cap and a RAM limit, and return its outcome."""
     job = file_job(path)
@@ -63,12 +60,12 @@ def run_limited(path: Path, step: str, cap: int, ram: int) -> str:
         run = LocalRun(replace(job, command=(*prefix, *job.command), environment=RUNS[step]), cap)
 
         def is_lost(run: LocalRun) -> bool:
-            return shows_shortage(run) or oom_kills(prefix) > 0 or run.seconds > 600
+            return run.verdict.lacked_shm or oom_kills(prefix) > 0 or run.seconds > MOST_SECONDS
 
-        run_job(run, is_lost, private=True, pause=False)
+        run_job(run, is_lost, pause=False)
         if oom_kills(prefix):
             return "out-of-ram"
-    return "out-of-shm" if shows_shortage(run) else evidence_of(run).outcome
+    return "out-of-shm" if run.verdict.lacked_shm else run.verdict.state.value
 
 
 def check(journal: Journal, name: str, path: Path) -> list[bool]:
@@ -86,7 +83,8 @@ def check(journal: Journal, name: str, path: Path) -> list[bool]:
         return any(outcome(step, cap, ram) == cause for step in steps)
 
     def measure(way: str) -> Any:
-        if not (found := WAYS[way](path))["recommended_bytes"]:
+        found = WAYS[way](path)
+        if not found["recommended_bytes"]:
             sys.exit(f"{name}: no advice from {way}: {found}")
         return found
 

@@ -61,6 +61,7 @@ def write_loaders(folder: Path) -> dict[str, Path]:
         paths[name].write_text(f"{_PRELUDE}\n{loop}\n")
     sources = [_PRELUDE, "for _ in epochs: train(images(16, 48, num_workers=2))"]
     cells = [nbformat.v4.new_code_cell(source) for source in sources]
-    paths["a notebook, batch 48, 2 workers"] = notebook = folder / "loader.ipynb"
+    notebook = folder / "loader.ipynb"
+    paths["a notebook, batch 48, 2 workers"] = notebook
     nbformat.write(nbformat.v4.new_notebook(cells=cells), notebook)
     return paths

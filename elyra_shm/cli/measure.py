@@ -2,30 +2,64 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import click
 
-from elyra_shm.advice.store import check_writable, store
-from elyra_shm.cli.measure_output import check_plot_file, print_result, progress, write_plot
-from elyra_shm.cli.measure_targets import command_job, pipeline_jobs, read_caps
+from elyra_shm.cli import measure_output as output
+from elyra_shm.cli.measure_targets import Target, command_target, pipeline_targets, read_caps
 from elyra_shm.cli.output import print_json
-from elyra_shm.errors import quote
+from elyra_shm.cli.plot import check_plot_file, write_plot
+from elyra_shm.cli.storing import check_writable, store
+from elyra_shm.errors import printable, quote
+from elyra_shm.formats.files import PipelineFile, open_pipeline
 from elyra_shm.measure.jobs import Job
 from elyra_shm.measure.measurer import Measurement, Measurer
 from elyra_shm.measure.room import private_shm_problem, require_caps, room_warning
-from elyra_shm.settings import load_settings
-from elyra_shm.step import Step
+from elyra_shm.measure.summary import summary_of
+from elyra_shm.runs.advice import Advice, new_values, went_well
+from elyra_shm.runs.state import State
+from elyra_shm.settings import SharedMemory, load_settings
+from elyra_shm.size import Size
+from elyra_shm.step import NewValues, Step
+from elyra_shm.step_names import set_command
+from elyra_shm.units import format_ram
 
 _SECONDS = click.FloatRange(0, min_open=True)
+
+
+@dataclass(frozen=True)
+class _Options:
+    """The command's options, as click gives them."""
+
+    nodes: tuple[str, ...]
+    parameters: tuple[str, ...]
+    duration: float | None
+    no_pause: bool
+    verify: bool
+    caps: str | None
+    timeout: float | None
+    write: bool
+    ram: bool
+    plot_file: str | None
+    as_json: bool
+
+
+def _refuse_fit(ctx: click.Context, option: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        raise click.UsageError(
+            "--fit is gone: a smaller size saves no memory, and can break a step. `measure` still "
+            "says what a step needs. To store that, run `elyra-shm set FILE SIZE --node NAME`."
+        )
 
 
 @click.command("measure")
 @click.argument("target", nargs=-1, required=True, metavar="TARGET")
 @click.option("--node", "nodes", metavar="NAME", multiple=True, help="Only this node. Repeatable.")
 @click.option(
-    "--param", "values", metavar="NAME=VALUE", multiple=True, help="Set a pipeline parameter."
+    "--param", "parameters", metavar="NAME=VALUE", multiple=True, help="Set a pipeline parameter."
 )
 @click.option(
     "--for", "duration", metavar="SECONDS", type=_SECONDS, help="Stop after this long, and advise."
@@ -38,31 +72,17 @@ _SECONDS = click.FloatRange(0, min_open=True)
 @click.option(
     "--timeout", metavar="SECONDS", type=_SECONDS, help="Count a run as hung after this long."
 )
-@click.option("--write", is_flag=True, help="Store the advice that makes a node safer.")
-@click.option("--fit", is_flag=True, help="Also trim a size that is larger than it needs to be.")
+@click.option("--write", is_flag=True, help="Raise each node's size that is too small.")
+@click.option("--fit", is_flag=True, hidden=True, expose_value=False, callback=_refuse_fit)
 @click.option("--ram", is_flag=True, help="Also raise RAM that is too low.")
 @click.option("--plot", "plot_file", metavar="FILE", help="Draw use over time in an .svg file.")
 @click.option("--json", "as_json", is_flag=True, help="Print only the report, as JSON.")
-def command(
-    target: tuple[str, ...],
-    nodes: tuple[str, ...],
-    values: tuple[str, ...],
-    duration: float | None,
-    no_pause: bool,
-    verify: bool,
-    caps: str | None,
-    timeout: float | None,
-    write: bool,
-    fit: bool,
-    ram: bool,
-    plot_file: str | None,
-    as_json: bool,
-) -> None:
+def command(target: tuple[str, ...], **given: Any) -> None:
     """Run a job, and advise how much shared memory and RAM it needs.
 
     TARGET is a script, a notebook, a .pipeline, or any command after `--`, where a script
-    with arguments goes too. Exits 1 if there is no advice, or --verify could not confirm it.
-    Without --write, --fit and --ram show what they would store.
+    with arguments goes too. Exits 1 if there is no advice, --verify could not confirm it, or
+    --write could not store it. Without --write, --ram shows what it would store.
 
     \b
     Examples:
@@ -71,61 +91,148 @@ def command(
       elyra-shm measure training.pipeline --node train --for 120 --write --ram
       elyra-shm measure --plot use.svg -- python -m mypackage.train --epochs 1
     """
-    # All that can be refused is refused now, not after hours of running.
-    private_shm_problem()  # raises off Linux
-    path, settings = Path(target[0]), load_settings()
-    is_pipeline = path.suffix.lower() == ".pipeline" and len(target) == 1
-    if (nodes or values or write or fit or ram) and not is_pipeline:
-        raise click.UsageError("--node, --param, --write, --fit and --ram need a .pipeline.")
-    check_plot_file(plot_file)
-    sizes = read_caps(caps) if caps is not None else []
-    if sizes or verify:
-        require_caps("--try" if sizes else "--verify")
-    targets: Sequence[tuple[Job, Step | None]]
-    targets = pipeline_jobs(path, nodes, values) if is_pipeline else [(command_job(target), None)]
-    if write:
-        check_writable(path, [step for _, step in targets if step], settings)
-    for warning in dict.fromkeys(room_warning(step, settings) for _, step in targets):
-        if warning:
-            click.echo(f"warning: {warning}", err=True)
-
-    results: list[Measurement] = []
-    advised = {}
-    complete = True
+    measuring = _Measuring(target, _Options(**given))
     try:
-        for job, step in targets:
-            cut_short = [quote(each.name) for each in results if each.evidence.outcome == "stopped"]
-            missing = job.missing + tuple(f"the finished output of {name}" for name in cut_short)
-            with progress(job.name) as watch:
-                measurer = Measurer(
-                    replace(job, missing=missing), watch, timeout, duration, pause=not no_pause
-                )
-                result = measurer.try_sizes(sizes) if sizes else measurer.measure()
-                if verify:
-                    measurer.verify(result)
-            if not as_json:
-                click.echo("\n" * bool(results), nl=False)
-                print_result(result, step, settings)
-                if verify and result.advice.size and not result.confirmation:
-                    click.echo("Not verified, as the job has errors even with no cap.")
-            results.append(result)
-            complete &= bool(result.confirmation if verify else result.advice.size)
-            if step:
-                # With other parameter values it was another job, which is no reason to trim.
-                advised[step.id] = replace(result.advice, last=None) if values else result.advice
-            if not result.evidence.went_well:
-                break  # later nodes need this one's files
-    finally:  # what took hours to learn is kept, even if a later node cannot be started
-        if skipped := [quote(job.name) for job, _ in targets[len(results) :] if results]:
-            click.echo(f"Not run: {', '.join(skipped)}.", err=True)
-        if as_json and results:
-            reports = [result.to_json() for result in results]
-            print_json({"jobs": reports} if is_pipeline and len(nodes) != 1 else reports[0])
-        if plot_file and results:
-            complete &= write_plot(plot_file, [(r.name, r.evidence, r.advice) for r in results])
-        is_interrupted = isinstance(sys.exc_info()[1], KeyboardInterrupt)
-        if (write or fit or ram) and results and not is_interrupted:
-            lines, is_saved = store(path, advised, settings, write=write, ram=ram, fit=fit)
-            click.echo("\n".join(lines), err=as_json)
-            complete &= is_saved or not write
-    sys.exit(int(not complete))
+        measuring.run()
+    except BaseException as error:
+        # What took hours to learn is kept, even if a later node cannot be started.
+        measuring.finish(may_store=not isinstance(error, KeyboardInterrupt))
+        raise
+    is_complete = measuring.finish(may_store=True)
+    sys.exit(0 if is_complete else 1)
+
+
+class _Measuring:
+    """One use of the command. All that can be refused is refused before hours of running."""
+
+    def __init__(self, words: tuple[str, ...], options: _Options) -> None:
+        private_shm_problem()  # raises off Linux
+        self._options = options
+        self._settings = load_settings()
+        path = Path(words[0])
+        is_pipeline = path.suffix.lower() == ".pipeline" and len(words) == 1
+        needs_pipeline = options.nodes or options.parameters or options.write or options.ram
+        if needs_pipeline and not is_pipeline:
+            raise click.UsageError("--node, --param, --write and --ram need a .pipeline.")
+        check_plot_file(options.plot_file)
+
+        self._sizes: list[Size] = []
+        if options.caps is not None:
+            self._sizes = read_caps(options.caps)
+            require_caps("--try")
+        elif options.verify:
+            require_caps("--verify")
+
+        self._pipeline: PipelineFile | None = None
+        if is_pipeline:
+            self._pipeline = open_pipeline(path)
+            self._targets = pipeline_targets(self._pipeline, options.nodes, options.parameters)
+        else:
+            self._targets = [command_target(words)]
+        if options.write:
+            check_writable(path, [step for _, step in self._targets if step], self._settings)
+        #: Of the first targets, in their order.
+        self._results: list[Measurement] = []
+
+    def run(self) -> None:
+        """Measure the targets in order, until one fails: later nodes need its files."""
+        _warn_of_small_room(self._targets, self._settings)
+        for target in self._targets:
+            result = self._measure(_after(self._results, target.job))
+            self._results.append(result)
+            if not self._options.as_json:
+                self._print(result, target.step)
+            if not went_well(result.basis.attempt):
+                break
+
+    def finish(self, *, may_store: bool) -> bool:
+        """Report, draw and store what was measured. Return whether all that was asked is done."""
+        options = self._options
+        results = self._results
+        if not results:
+            return False
+        if not_run := self._targets[len(results) :]:
+            names = ", ".join(quote(job.name) for job, _ in not_run)
+            click.echo(f"Not run: {names}.", err=True)
+        if options.as_json:
+            reports = [output.as_json(result) for result in results]
+            is_one_job = self._pipeline is None or len(options.nodes) == 1
+            print_json(reports[0] if is_one_job else {"jobs": reports})
+        if options.verify:
+            done = [result.confirmation is not None for result in results]
+        else:
+            done = [result.advice.size is not None for result in results]
+        if options.plot_file:
+            done.append(write_plot(options.plot_file, [output.panel_of(each) for each in results]))
+        if self._pipeline and may_store and (options.write or options.ram):
+            is_saved = self._store(self._pipeline.path)
+            done.append(is_saved or not options.write)
+        return all(done)
+
+    def _measure(self, job: Job) -> Measurement:
+        options = self._options
+        with output.progress() as show:
+            measurer = Measurer(
+                job, show, options.timeout, options.duration, pause=not options.no_pause
+            )
+            result = measurer.try_sizes(self._sizes) if self._sizes else measurer.measure()
+            if options.verify:
+                measurer.verify(result)
+        return result
+
+    def _print(self, result: Measurement, step: Step | None) -> None:
+        options = self._options
+        if len(self._results) > 1:
+            click.echo()
+        summary = summary_of(result, step, self._settings)
+        output.print_summary(result, summary)
+        stores_ram = options.write and options.ram
+        if self._pipeline and step and summary.apply.changes_ram and not stores_ram:
+            steps = self._pipeline.source.steps
+            click.echo(
+                f"  {printable(set_command(self._pipeline.path, step, summary.apply, steps))}"
+            )
+        if options.verify and result.advice.size and not result.confirmation:
+            click.echo("Not verified, as the job has errors even with no cap.")
+        output.print_troubles(result)
+
+    def _store(self, path: Path) -> bool:
+        """Store the advice, or without --write show it. Return whether all of it can be stored."""
+        options = self._options
+        measured = zip(self._targets, self._results, strict=False)
+        advice = {step.id: result.advice for (_, step), result in measured if step}
+
+        def values_for(step: Step, *, ram: bool = options.ram) -> NewValues:
+            return new_values(advice.get(step.id, Advice()), step, self._settings, ram=ram)
+
+        def why_not(step: Step) -> str | None:
+            size = values_for(step, ram=True).size
+            if not size or values_for(step).size:
+                return None
+            limit = format_ram(step.ram_limit or 0)
+            return (
+                f"A size of {size} is not below its RAM limit of {limit}, which shared memory "
+                "counts against. Add --ram to raise both."
+            )
+
+        lines, is_saved = store(
+            path, values_for, self._settings, write=options.write, why_not=why_not
+        )
+        click.echo("\n".join(lines), err=options.as_json)
+        return is_saved
+
+
+def _warn_of_small_room(targets: Sequence[Target], settings: SharedMemory) -> None:
+    warnings = dict.fromkeys(room_warning(step, settings) for _, step in targets)
+    for warning in filter(None, warnings):
+        click.echo(f"warning: {warning}", err=True)
+
+
+def _after(earlier: Sequence[Measurement], job: Job) -> Job:
+    """Return the job, with the outputs of earlier nodes that were stopped among what it lacks."""
+    unfinished = tuple(
+        f"the finished output of {quote(result.name)}"
+        for result in earlier
+        if result.basis.verdict.state == State.STOPPED
+    )
+    return replace(job, missing=job.missing + unfinished)

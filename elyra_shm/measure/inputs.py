@@ -2,13 +2,14 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from elyra_shm.advice.identity import parameter_defaults, variables_of
 from elyra_shm.errors import UserError, quote
 from elyra_shm.formats.nodes import Node, defaults_of, stored_pairs
 from elyra_shm.formats.shapes import Json, scaled, texts
+from elyra_shm.formats.variables import parameter_defaults, variables_of
 
 # A null character, or half of a surrogate pair.
 _IMPOSSIBLE_CHARACTER = re.compile("[\0\ud800-\udfff]")
@@ -18,6 +19,9 @@ def environment_of(document: Json, node: Node, overrides: Mapping[str, str]) -> 
     """Return a node's variables, with `overrides` in place of its parameters' defaults."""
     parameters = parameter_defaults(document) | dict(overrides)
     environment = {"ELYRA_RUNTIME_ENV": "local"}
+    # On the cluster joblib stays out of /dev/shm, with a size or with none. Here there is room.
+    if "JOBLIB_TEMP_FOLDER" not in os.environ:
+        environment["JOBLIB_TEMP_FOLDER"] = tempfile.gettempdir()
     environment |= variables_of(node, defaults_of(document), parameters)
     for name, value in environment.items():
         if "=" in name or _IMPOSSIBLE_CHARACTER.search(name + value):

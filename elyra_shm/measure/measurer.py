@@ -1,109 +1,75 @@
-"""Measuring a job: which runs to make, and the advice that comes of them."""
+"""Measuring a job: which runs to make, and which of them to advise from."""
 
 import math
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from elyra_shm.advice.evidence import Evidence
-from elyra_shm.advice.rule import Advice, advise
 from elyra_shm.measure.jobs import Job
+from elyra_shm.measure.launch import run_job
 from elyra_shm.measure.pauses import LEAST_USE
 from elyra_shm.measure.room import private_shm_problem
-from elyra_shm.measure.run import LocalRun, run_job
-from elyra_shm.measure.verdict import evidence_of, has_symptom
+from elyra_shm.measure.run import LocalRun
+from elyra_shm.pod.outcome import is_full
+from elyra_shm.runs.advice import Advice, advise, went_well
+from elyra_shm.runs.state import State
 from elyra_shm.size import Size
 
 #: A job has stalled once it has run out of shared memory and then stood still for this long.
 STALL_SECONDS = 30
 _MOST_RAISES = 6
+# With no time-out given, a run that verifies may take this much longer than the first.
+_VERIFY_SLOWDOWN = 5
+_VERIFY_EXTRA_SECONDS = 60
 
 #: Called about ten times a second. It may raise, to cancel the run.
-Watch = Callable[[LocalRun], None]
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A finished run, and what it showed."""
-
-    run: LocalRun
-    evidence: Evidence
-    #: A run with more room ended with the same status and the same last line.
-    same_with_more_room: bool = False
-
-    @property
-    def size(self) -> Size:
-        return Size(f"{self.run.cap}B")
-
-    @property
-    def last_output(self) -> list[str]:
-        """Its last lines, if they may tell what went wrong."""
-        clean = self.evidence.went_well and not self.run.output.failed_commands
-        return [] if clean else self.run.output.last_lines
+OnProgress = Callable[[LocalRun], None]
 
 
 @dataclass
 class Measurement:
+    """A job's finished runs, and the advice that comes of them."""
+
     #: The run that the peak is read from.
-    basis: Trial
-    advice: Advice = field(default_factory=Advice)
+    basis: LocalRun
+    advice: Advice
     #: The runs under a cap.
-    trials: list[Trial] = field(default_factory=list)
+    trials: list[LocalRun] = field(default_factory=list)
 
     @property
     def name(self) -> str:
-        return self.basis.run.job.name
+        return self.basis.job.name
 
     @property
-    def evidence(self) -> Evidence:
-        return self.basis.evidence
-
-    @property
-    def confirmation(self) -> Trial | None:
-        """A run that went well with the advice as its cap."""
-        clean = (t for t in self.trials if t.evidence.went_well and not _troubles(t))
-        return next((each for each in clean if each.size == self.advice.size), None)
+    def confirmation(self) -> LocalRun | None:
+        """A run that had no trouble with the advice as its cap."""
+        advised = self.advice.size.bytes if self.advice.size else None
+        for trial in self.trials:
+            if trial.cap == advised and not _troubles(trial):
+                return trial
+        return None
 
     @property
     def verified(self) -> bool:
-        return self.confirmation is not None and self.confirmation.evidence.outcome == "ok"
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "outcome": self.evidence.outcome,
-            "peak_bytes": self.evidence.peak,
-            "ram_peak_bytes": self.evidence.ram_peak,
-            "at_least": self.evidence.is_lower_bound,
-            "doubts": list(self.evidence.doubts),
-            "private": private_shm_problem() is None,
-            "recommended_bytes": self.advice.size and self.advice.size.bytes,
-            "recommended_ram_bytes": self.advice.ram,
-            "verified": self.verified,
-            "output": "\n".join(self.basis.last_output),
-            "trials": [
-                {
-                    "size": each.size.quantity,
-                    "outcome": each.evidence.outcome,
-                    "output": "\n".join(each.last_output),
-                }
-                for each in self.trials
-            ],
-        }
+        """Whether the job ran to its end with the advice as its cap."""
+        confirmation = self.confirmation
+        return confirmation is not None and confirmation.verdict.state == State.OK
 
 
 @dataclass
 class Measurer:
+    """Runs one job as often as it takes."""
+
     job: Job
-    watch: Watch = lambda run: None
+    on_progress: OnProgress = lambda run: None
     #: A run counts as hung after this many seconds, pauses aside.
     timeout: float | None = None
     #: A run is stopped on purpose after this many seconds.
     duration: float | None = None
     pause: bool = True
     _stop: threading.Event = field(default_factory=threading.Event, init=False)
-    _control: Trial | None = field(default=None, init=False)
+    #: The run with no cap that followed a trial with troubles, to tell if the cap caused them.
+    _control: LocalRun | None = field(default=None, init=False)
 
     def stop(self) -> None:
         """Have the run under way stopped, and advised from. Any thread may call this."""
@@ -111,92 +77,108 @@ class Measurer:
 
     def measure(self) -> Measurement:
         """Run the job once, with all the room that there is."""
-        basis = self._run(None, self.timeout)
-        usable = _can_advise_from(basis.evidence) and not basis.evidence.filled_room
-        return Measurement(basis, advise([basis.evidence]) if usable else _without_size(basis))
+        run = self._run(None, self.timeout)
+        advice = advise([run.attempt])
+        filled_room = is_full(run.use.peak, run.use.room)
+        if filled_room or not _shows_need(run):
+            advice = _without_amounts(advice)
+        return Measurement(run, advice)
 
     def try_sizes(self, sizes: Sequence[Size]) -> Measurement:
         """Run the job under each cap, and advise from the passing run that used most."""
         trials = [self._run(size.bytes, self.timeout) for size in sizes]
-        trials = [self._judge(each, trials[index + 1 :]) for index, each in enumerate(trials)]
-        basis = max(trials, key=lambda each: (each.evidence.went_well, each.evidence.peak))
-        if not _can_advise_from(basis.evidence):
-            return Measurement(basis, _without_size(basis), trials)
-        runs = [each.evidence for each in (*trials, self._control, basis) if each]
-        advice = advise(sorted(runs, key=lambda run: run.went_well))  # the basis stays last
-        failed = [each.run.cap or 0 for each in trials if not each.evidence.went_well]
+        for index, trial in enumerate(trials):
+            self._compare_with_more_room(trial, later=trials[index + 1 :])
+        passed = [trial for trial in trials if went_well(trial.attempt)]
+        failed = [trial for trial in trials if not went_well(trial.attempt)]
+        basis = max(passed or failed, key=lambda trial: trial.use.peak)
+        if not _shows_need(basis):
+            advice = advise([trial.attempt for trial in trials])
+            return Measurement(basis, _without_amounts(advice), trials)
+        # In whatever order the sizes were given, a pass answers the shortages under other caps.
+        control = [self._control] if self._control else []
+        advice = advise([run.attempt for run in (*failed, *control, *passed, basis)])
         # A failure for another cause is not answered with a larger size, nor with one that failed.
-        above_failures = advice.size and (advice.size.bytes or 0) > max(failed, default=0)
-        return Measurement(basis, advice if above_failures else Advice(), trials)
+        advised = (advice.size.bytes or 0) if advice.size else 0
+        if any(advised <= (trial.cap or 0) for trial in failed):
+            advice = _without_amounts(advice)
+        return Measurement(basis, advice, trials)
 
     def verify(self, result: Measurement) -> None:
         """Run under the advice, and raise it while shared memory is what fails, or withdraw it."""
         if _troubles(result.basis):
             return  # passing again would prove nothing
-        timeout = self.timeout or 60 + 5 * result.evidence.seconds
+        timeout = self.timeout or _VERIFY_SLOWDOWN * result.basis.seconds + _VERIFY_EXTRA_SECONDS
         for _ in range(_MOST_RAISES + 1):
             if not result.advice.size or result.confirmation:
                 break
-            trial = self._judge(self._run(result.advice.size.bytes, timeout), [])
+            trial = self._run(result.advice.size.bytes, timeout)
+            self._compare_with_more_room(trial, later=[])
             result.trials.append(trial)
-            if not trial.evidence.lacked_shm:
+            if not trial.verdict.lacked_shm:
                 break
-            result.advice = replace(result.advice, size=advise([trial.evidence]).size)
-        if result.confirmation:
-            ram = advise([result.confirmation.evidence]).ram or 0
-            result.advice = replace(result.advice, ram=max(result.advice.ram or 0, ram) or None)
+            result.advice = replace(result.advice, size=advise([trial.attempt]).size)
+        if confirmation := result.confirmation:
+            from_both = advise([confirmation.attempt, result.basis.attempt])
+            result.advice = replace(from_both, size=result.advice.size)
         elif result.advice.size:
-            result.advice = _without_size(result.trials[-1])
+            result.advice = _without_amounts(advise([result.trials[-1].attempt]))
 
-    def _judge(self, trial: Trial, later: Sequence[Trial]) -> Trial:
-        """Blame the cap for a trial's troubles, if a later run with more room is free of them.
+    def _compare_with_more_room(self, trial: LocalRun, later: Sequence[LocalRun]) -> None:
+        """Find out whether more room cures a trial's troubles, if nothing else tells their cause.
 
         An earlier run would not do, as a job may fail on the files that it left the first time.
         """
-        evidence = trial.evidence
-        if evidence.lacked_shm or evidence.outcome == "out-of-ram" or not _troubles(trial):
-            return trial
-        larger = [t for t in later if t.evidence.went_well and t.evidence.room > evidence.room]
-        if not larger:
-            self._control = self._control or self._run(None, self.timeout)
-        control = larger[0] if larger else self._control
-        assert control
-        cured = control.evidence.went_well and bool(_troubles(trial) - _troubles(control))
-        one, other = ((t.run.status.exit_code, t.last_output[-1:]) for t in (trial, control))
-        return Trial(trial.run, evidence_of(trial.run, cap_was_cause=cured), one == other)
+        verdict = trial.verdict
+        if verdict.lacked_shm or verdict.state == State.OUT_OF_RAM or not _troubles(trial):
+            return
+        larger = [run for run in later if run.use.room > trial.use.room and went_well(run.attempt)]
+        other = larger[0] if larger else self._control_run()
+        ended_troubles = _troubles(trial) - _troubles(other)
+        trial.cured_by_more_room = went_well(other.attempt) and bool(ended_troubles)
 
-    def _run(self, cap: int | None, timeout: float | None) -> Trial:
-        def should_end(run: LocalRun) -> bool:
-            self.watch(run)
-            if run.paused or run.status.between_pauses or run.status.exit_code is not None:
-                return False
-            run.stopped = self._stop.is_set() or run.seconds > (self.duration or math.inf)
-            # Whoever gives a time-out has said how long to wait.
-            still = not self.timeout and run.seconds - run.last_change > STALL_SECONDS
-            late = run.seconds - run.status.paused_seconds > (timeout or math.inf)
-            return run.stopped or late or (still and (run.output.shortage or run.status.refused))
+    def _control_run(self) -> LocalRun:
+        if self._control is None:
+            self._control = self._run(None, self.timeout)
+        return self._control
 
-        run = LocalRun(self.job, cap)
-        run_job(run, should_end, private=not private_shm_problem(), pause=self.pause)
-        return Trial(run, evidence_of(run))
+    def _run(self, cap: int | None, timeout: float | None) -> LocalRun:
+        run = LocalRun(self.job, cap, is_private=private_shm_problem() is None)
+        run_job(run, lambda run: self._should_end(run, timeout), pause=self.pause)
+        return run
 
-
-def _can_advise_from(run: Evidence) -> bool:
-    return run.outcome == "ok" or (
-        run.outcome == "stopped" and max(run.peak, run.asked) > LEAST_USE
-    )
-
-
-def _without_size(basis: Trial) -> Advice:
-    """Return the advice from a run that gives no size: auto, if it ran out."""
-    return Advice(ran_out=basis.evidence.lacked_shm)
+    def _should_end(self, run: LocalRun, timeout: float | None) -> bool:
+        self.on_progress(run)
+        if run.paused or run.status.between_pauses or run.status.exit_code is not None:
+            return False
+        if self._stop.is_set() or run.seconds > (self.duration or math.inf):
+            run.stopped = True
+            return True
+        if run.seconds - run.status.paused_seconds > (timeout or math.inf):
+            return True
+        if self.timeout:
+            return False  # whoever gives a time-out has said how long to wait
+        stands_still = run.seconds - run.last_change > STALL_SECONDS
+        return stands_still and run.verdict.lacked_shm
 
 
-def _troubles(trial: Trial) -> set[str]:
+def _shows_need(run: LocalRun) -> bool:
+    """Return whether it passed, or had begun to use /dev/shm when it was stopped."""
+    state = run.verdict.state
+    has_used_shm = max(run.use.peak, run.use.asked) > LEAST_USE
+    return state == State.OK or (state == State.STOPPED and has_used_shm)
+
+
+def _without_amounts(advice: Advice) -> Advice:
+    """Return what is left of advice when no run shows the need: that the job ran out, if it did."""
+    return replace(advice, size=None, ram=None, most_ram=0)
+
+
+def _troubles(run: LocalRun) -> set[str]:
     """Return all that went wrong in a run, even if its exit status was 0."""
-    found = set(trial.run.output.failed_commands)
-    if has_symptom(trial.run):
+    found = set(run.output.failed_commands)
+    if run.shows_shm_symptom:
         found.add("a symptom")
-    if not trial.evidence.went_well:
+    if not went_well(run.attempt):
         found.add("a failure")
     return found

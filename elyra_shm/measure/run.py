@@ -1,41 +1,29 @@
-"""One run of a job under the supervisor."""
+"""One run of a job on this machine, and the Attempt that it gives."""
 
-import contextlib
-import json
-import os
-import selectors
-import signal
-import socket
-import subprocess
-import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
-import psutil
-
-from elyra_shm.errors import UserError, quote
 from elyra_shm.measure.jobs import Job
 from elyra_shm.measure.output import Output
-from elyra_shm.measure.processes import send
-from elyra_shm.measure.status import Order, Status
+from elyra_shm.measure.status import Status
 from elyra_shm.pod.shm import Curve
+from elyra_shm.runs.attempt import Attempt, Use
+from elyra_shm.runs.state import State
+from elyra_shm.runs.verdict import Verdict, verdict_of
+from elyra_shm.units import MIB, format_bytes
 
-# Isolated, with our folder and psutil's last on the path, so that no other file hides a module.
-_START_SUPERVISOR = (
-    "import sys; sys.path += sys.argv[2:]; "
-    f"from {__package__}.supervisor import main; main(int(sys.argv[1]))"
-)
-_MOST_BYTES_READ = 65_536
+_HARMLESS = 16 * MIB  # of others' files in a shared /dev/shm; the headroom covers it
 
 
 @dataclass
 class LocalRun:
-    """A run so far."""
+    """A run so far. It holds facts, and leaves the weighing of them to `verdict_of`."""
 
     job: Job
-    cap: int | None
+    #: The size of its /dev/shm. With None it has all the room that there is.
+    cap: int | None = None
+    #: Whether it has a /dev/shm of its own.
+    is_private: bool = True
     status: Status = field(default_factory=Status)
     output: Output = field(default_factory=Output)
     curve: Curve = field(default_factory=Curve)
@@ -44,93 +32,83 @@ class LocalRun:
     last_change: float = 0
     #: Whether it was ended on purpose, and not because it seemed to hang.
     stopped: bool = False
+    #: Whether a later run with more room was free of its troubles.
+    cured_by_more_room: bool = False
 
     @property
     def paused(self) -> bool:
         return bool(self.status.paused)
 
+    @property
+    def attempt(self) -> Attempt:
+        """Its record. A run that is under way has the one that ending it now would give."""
+        return Attempt(use=self.use, log=self.output.facts, on_cluster=False)
 
-def run_job(
-    run: LocalRun, should_end: Callable[[LocalRun], bool], *, private: bool, pause: bool
-) -> None:
-    """Run a job until it ends, or until `should_end`, asked ten times a second, says so."""
-    job, start = run.job, time.monotonic()
-    environment = {**os.environ, "PYTHONUNBUFFERED": "1", **job.environment}
-    folder = str((job.folder or Path()).absolute())
-    order = Order(list(job.command), folder, environment, private, run.cap, pause)
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.attempt)
 
-    def take(message: bytes) -> None:
-        run.status = Status(**json.loads(message))
-        if run.status.used != run.curve.latest or run.paused:
-            run.last_change = run.seconds
-        run.curve.add(run.seconds, run.status.used)
+    @property
+    def use(self) -> Use:
+        status = self.status
+        cause = self.output.facts.cause
+        asked_in_a_message = cause.asked_bytes if cause else None
+        # The kernel's count is of the whole cgroup, so it may have killed a neighbour.
+        kernel_killed_it = status.oom_killed and status.exit_code != 0 and not self.stopped
+        return Use(
+            self._end(),
+            room=status.room,
+            peak=status.peak,
+            no_cap=self.is_private and self.cap is None,
+            refused=status.refused,
+            asked=max(status.reserved, asked_in_a_message or 0),
+            ram_peak=status.ram_peak,
+            was_oom_killed=status.ended_for_memory or kernel_killed_it,
+            cured_by_more_room=self.cured_by_more_room,
+            seconds=self.seconds,
+            curve=tuple(self.curve.points),
+            doubts=tuple(self._doubts()),
+        )
 
-    with _supervised(order, take) as (output, report), selectors.DefaultSelector() as streams:
-        streams.register(output, selectors.EVENT_READ)
-        streams.register(report, selectors.EVENT_READ)
-        going = True
-        while going and (ready := streams.select(None if report in streams.get_map() else 0)):
-            run.seconds = time.monotonic() - start
-            for key, _ in ready:
-                if not (data := os.read(key.fd, _MOST_BYTES_READ)):
-                    streams.unregister(key.fd)
-                elif key.fd == output:
-                    run.output.add(data)
-                    run.last_change = run.seconds
-                else:
-                    take(data)
-                    going = run.status.final or not should_end(run)
-            going &= run.status.final or report in streams.get_map()
-    run.output.add(b"\n")
-    if run.status.error:
-        raise UserError(f"Cannot run {quote(job.command[0])}: {run.status.error}.")
-    if not run.status.final:
-        _end_abandoned(run.status)
-        last = "".join(f" {line}" for line in run.output.last_lines[-1:])
-        raise UserError(f"The process that watched the job was ended, so the job was too.{last}")
+    @property
+    def shows_shm_symptom(self) -> bool:
+        """Whether it showed what a full /dev/shm causes, and other things cause too."""
+        cause = self.output.facts.cause
+        return cause is not None and cause.kind == "out-of-shm" and not cause.certain
 
+    def _end(self) -> State:
+        if self.status.exit_code == 0:
+            return State.OK
+        if self.status.exit_code is not None:
+            return State.FAILED
+        return State.STOPPED if self.stopped else State.HUNG
 
-def try_private_shm() -> str:
-    """Return why a job cannot have a /dev/shm of its own here; nothing if it can."""
-    sent: list[bytes] = []
-    with _supervised(Order([], "/", {}, private=True, cap=None, pause=False), sent.append):
-        pass
-    return Status(**json.loads(sent[-1])).error if sent else "the trial of one was ended"
-
-
-@contextlib.contextmanager
-def _supervised(order: Order, take: Callable[[bytes], None]) -> Iterator[tuple[int, int]]:
-    """Yield the job's output and the supervisor's reports. Those left unread go to `take`."""
-    report, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)  # one read is one report
-    path = [Path(__file__).parents[2], Path(psutil.__file__).parents[1]]
-    for end in (report, theirs):
-        end.setblocking(True)  # whatever default time-out the server has set
-    with report:
-        with theirs:
-            process = subprocess.Popen(
-                [sys.executable, "-IS", "-c", _START_SUPERVISOR, str(theirs.fileno()), *path],
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,  # Ctrl-C is ours to handle
+    def _doubts(self) -> Iterator[str]:
+        """Yield a sentence for each reason why it may have missed part of the job's need."""
+        status = self.status
+        if self.stopped:
+            yield f"It was stopped after {self.seconds:.0f} s, so its later phases were not seen."
+        if self.job.missing:
+            yield f"It ran without {', '.join(self.job.missing)}."
+        for command in self.output.failed_commands:
+            yield f"In the notebook, {command}."
+        if status.maybe_refused and not status.refused:
+            yield (
+                f"/dev/shm may have refused an allocation of {format_bytes(status.maybe_refused)}. "
+                "A sparse file looks the same."
             )
-        assert process.stdin
-        assert process.stdout
-        try:
-            process.stdin.write(json.dumps(vars(order)).encode() + b"\n")
-            yield process.stdout.fileno(), report.fileno()
-        finally:
-            process.stdout.close()
-            process.stdin.close()  # on which it ends the job
-            while message := report.recv(_MOST_BYTES_READ):
-                take(message)
-            process.wait()
-
-
-def _end_abandoned(status: Status) -> None:
-    send(status.paused, signal.SIGKILL)
-    if status.process:
-        with contextlib.suppress(OSError):
-            os.killpg(status.process, signal.SIGKILL)
+        if status.exit_code == 0 and self.shows_shm_symptom:
+            yield "It printed an error that a full /dev/shm can cause, and other things too."
+        if status.exit_code == 0 and status.oom_killed:
+            yield "The kernel killed a process for lack of memory while it ran."
+        if status.no_plateau:
+            yield "A pause ran out of room or time with no plateau, so a queue may hold more."
+        elif status.unfilled:
+            yield "Some workers had no pause to fill their queue, so a slower step may need more."
+        if status.outlived:
+            yield f"Processes outlived the job, and were ended: {', '.join(status.outlived)}."
+        if status.occupied > _HARMLESS:
+            yield (
+                f"/dev/shm already held {format_bytes(status.occupied)}. "
+                "What the job reused of that, or others freed, is not counted."
+            )

@@ -1,106 +1,170 @@
 """A measurement in words, for the terminal and the editor."""
 
-import signal
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from elyra_shm.advice.words import advice_lines
 from elyra_shm.errors import printable
-from elyra_shm.measure.measurer import Measurement, Trial
+from elyra_shm.logs import causes
+from elyra_shm.measure.measurer import Measurement
 from elyra_shm.measure.room import ON_THE_CLUSTER, private_shm_problem
-from elyra_shm.measure.verdict import died_of
+from elyra_shm.measure.run import LocalRun
+from elyra_shm.pod.outcome import is_full
+from elyra_shm.runs import words
+from elyra_shm.runs.advice import Advice, is_lower_bound, new_values, went_well
+from elyra_shm.runs.advice_words import advice_lines, size_line
+from elyra_shm.runs.remarks import remarks_on
+from elyra_shm.runs.state import State
 from elyra_shm.settings import SharedMemory
-from elyra_shm.step import Step
-from elyra_shm.units import GIB, MIB, format_bytes, format_ram
+from elyra_shm.size import Size
+from elyra_shm.step import NewValues, Step
+from elyra_shm.units import GB, MIB, format_bytes, format_ram
 
 
-def summary(result: Measurement, step: Step | None, settings: SharedMemory) -> list[str]:
-    """Return the lines that tell a measurement, and what it means for the step, or a new one."""
-    lines = [*_observed(result), *result.evidence.doubts]
+@dataclass(frozen=True)
+class Summary:
+    """What a measurement means for a step as that is now."""
+
+    #: Sentences on what was seen, then on what to store and whether it was verified.
+    lines: tuple[str, ...]
+    advice_lines: tuple[str, ...]
+    #: What makes the step safer, RAM included.
+    apply: NewValues
+
+
+def summary_of(result: Measurement, step: Step | None, settings: SharedMemory) -> Summary:
+    """Tell a measurement. `step` is None for a job that is no node, whose RAM is not known."""
+    lines = [*_observed(result), *result.basis.use.doubts]
     if not result.advice.size:
         lines.append(f"No size can be advised: {_why_not(result)}")
-    lines += advice_lines(result.advice, step or Step(result.name, filename=result.name), settings)
-    size = result.advice.size and result.advice.size.quantity
-    if result.verified:
-        lines.append(f"Verified: the job passed with {size} as a hard cap.")
-    elif result.confirmation:
-        lines.append(f"With {size} as a hard cap, the job ran well until it was stopped.")
-    return [printable(line) for line in lines]
+    if step:
+        apply = new_values(result.advice, step, settings)
+        advised = advice_lines(result.advice, step, settings)
+    else:
+        new_step = Step(result.name)
+        apply = new_values(result.advice, new_step, settings)
+        on_size = size_line(result.advice, new_step, settings, apply)
+        advised = [on_size] if on_size else []
+    advised += _on_verification(result)
+    return Summary(tuple(map(printable, lines)), tuple(map(printable, advised)), apply)
 
 
-def ending(trial: Trial) -> str:
-    """Return how a run that did not go well ended, as a clause."""
-    run, evidence, code = trial.run, trial.evidence, trial.run.status.exit_code
-    if evidence.outcome == "out-of-ram":
-        who = "we ended it" if run.status.ended_for_memory else "the kernel killed a process"
-        return f"memory ran short at {format_ram(evidence.ram_peak)} of RAM, so {who}"
-    if evidence.outcome == "hung":
-        cause = ", after running out of shared memory" if evidence.lacked_shm else ""
-        return f"it had not ended after {run.seconds:.0f} s{cause}"
-    if run.output.fell_back:
-        return "it found /dev/shm too small, and fell back to disk"
-    if evidence.lacked_shm:
-        return "it ran out of shared memory"
-    how = f"signal {-code}" if code and code < 0 else f"exit status {code}"
-    symptom = run.output.last_symptom
-    if died_of(run, signal.SIGKILL):
-        return "it was killed by signal 9, which may be for lack of memory"
-    if symptom and symptom.cause == "out-of-ram":
-        return f"it failed with {how} after {symptom.what}, which may be for lack of memory"
-    if symptom and symptom.cause == "other":
-        return f"it failed with {how}, and not for lack of shared memory: {symptom.what}"
-    had_plenty = evidence.room > max(GIB, 2 * (evidence.peak + evidence.asked))
-    if had_plenty or trial.same_with_more_room:
-        return f"it failed with {how}, and not for lack of shared memory"
-    room = format_bytes(evidence.room)
-    return f"it failed with {how}, and we cannot tell whether {room} of /dev/shm was too little"
+def last_output(run: LocalRun) -> list[str]:
+    """Return a run's last lines, if they may tell what went wrong."""
+    if went_well(run.attempt) and not run.output.failed_commands:
+        return []
+    return run.output.last_lines
+
+
+def cap_of(trial: LocalRun) -> Size:
+    return Size(f"{trial.cap}B")
+
+
+def ending(run: LocalRun) -> str:
+    """Return how a run that did not go well ended, as sentences that begin in lower case."""
+    verdict = run.verdict
+    if run.status.ended_for_memory:
+        said = f"memory ran short at {format_ram(run.use.ram_peak)} of RAM, so we ended it"
+    elif verdict.state == State.HUNG and not verdict.lacked_shm:
+        said = f"it had not ended after {run.seconds:.0f} s"
+    elif verdict.state == State.FAILED and not verdict.cause:
+        said = f"it failed with {_exit_of(run)}"
+    else:
+        said = f"it {words.clause(verdict, run.attempt)}"
+    return printable(" ".join([said.removesuffix(".") + ".", *_on_cause(run)]))
+
+
+def _exit_of(run: LocalRun) -> str:
+    code = run.status.exit_code or 0
+    return f"signal {-code}" if code < 0 else f"exit status {code}"
+
+
+def _on_cause(run: LocalRun) -> Iterator[str]:
+    """Yield what a failure has to do with memory, as far as its verdict tells."""
+    verdict = run.verdict
+    cause = verdict.cause
+    if verdict.state == State.OUT_OF_RAM:
+        yield from remarks_on(run.attempt, verdict)
+    if verdict.state != State.FAILED:
+        return
+    if verdict.may_lack_shm:
+        yield f"We cannot tell whether {format_bytes(run.use.room)} of /dev/shm was too little."
+    if cause is None or cause.code == causes.EXCEPTION.code:
+        return
+    if cause.kind == "out-of-ram":
+        yield "That may be for lack of memory."
+    elif cause.kind == "other" and cause.certain:
+        yield "More shared memory would not cure that."
+    if cause.kind != "other" and cause.fix:
+        yield cause.fix  # what else has the same effect
 
 
 def _observed(result: Measurement) -> Iterator[str]:
-    evidence, status = result.evidence, result.basis.run.status
-    if evidence.peak:
-        bound = "at least " * evidence.is_lower_bound
-        yield f"Peak: {bound}{format_bytes(evidence.peak)} in {evidence.seconds:.1f} s."
+    run = result.basis
+    use = run.use
+    if use.peak:
+        bound = "at least " if is_lower_bound(run.attempt) else ""
+        yield f"Peak: {bound}{format_bytes(use.peak)} in {use.seconds:.1f} s."
     else:
-        yield f"No use of /dev/shm was seen in {evidence.seconds:.1f} s."
+        yield f"No use of /dev/shm was seen in {use.seconds:.1f} s."
     if result.advice.ram:
+        peak = f"RAM peaked at {format_ram(use.ram_peak)}, shared memory included."
+        yield f"{peak} {_on_ram_need(result.advice)}"
+    asked = max(use.asked, use.refused)
+    if asked > use.peak + MIB:
+        yield f"It asked for {format_bytes(asked)}, which is more than it touched."
+    if seconds := run.status.paused_seconds:
+        yield f"The job was paused for {seconds:.1f} s, so that its queues filled."
+        if run.verdict.state == State.FAILED:
+            yield "If it has time-outs, try `elyra-shm measure --no-pause`."
+    if not run.is_private:
         yield (
-            f"RAM peaked at {format_ram(evidence.ram_peak)}, shared memory included. Any request "
-            f"or limit should be at least {result.advice.ram_gb} GB."
+            f"This machine forbids a private /dev/shm ({private_shm_problem()}), so the shared one "
+            f"was watched, with {format_bytes(use.room)} free. Other programs' use counts too."
         )
-    if evidence.asked > evidence.peak + MIB:
-        yield f"It asked for {format_bytes(evidence.asked)}, which is more than it touched."
-    if status.paused_seconds:
-        said = f"The job was paused for {status.paused_seconds:.1f} s, so that its queues filled."
-        failed = evidence.outcome == "failed"
-        yield said + " If it has time-outs, try `elyra-shm measure --no-pause`." * failed
-    if problem := private_shm_problem():
+    if run.status.left > MIB:
         yield (
-            f"This machine forbids a private /dev/shm ({problem}), so the shared one was "
-            f"watched, with {format_bytes(evidence.room)} free. Other programs' use counts too."
-        )
-    if status.left > MIB:
-        yield (
-            f"/dev/shm holds {format_bytes(status.left)} more than before. "
+            f"/dev/shm holds {format_bytes(run.status.left)} more than before. "
             "Files that the job left there take memory until you delete them."
         )
 
 
+def _on_ram_need(advice: Advice) -> str:
+    size = (advice.size.bytes or 0) if advice.size else 0
+    least_limit = size // GB + 1  # /dev/shm counts against the limit
+    if least_limit > advice.ram_gb:
+        return f"Any request should be at least {advice.ram_gb} GB, and any limit {least_limit} GB."
+    return f"Any request or limit should be at least {advice.ram_gb} GB."
+
+
+def _on_verification(result: Measurement) -> list[str]:
+    if not result.confirmation:
+        return []
+    cap = cap_of(result.confirmation).quantity
+    if result.verified:
+        return [f"Verified: the job passed with {cap} as a hard cap."]
+    return [f"With {cap} as a hard cap, the job ran well until it was stopped."]
+
+
 def _why_not(result: Measurement) -> str:
-    basis, evidence = result.basis, result.evidence
-    failed = [each for each in result.trials if not each.evidence.went_well]
-    if evidence.outcome == "stopped" and not failed and not evidence.filled_room:
+    """Say why a measurement gives no size."""
+    basis = result.basis
+    verdict = basis.verdict
+    failed = [trial for trial in result.trials if not went_well(trial.attempt)]
+    filled_room = is_full(basis.use.peak, basis.use.room)
+    if verdict.state == State.STOPPED and not failed and not filled_room:
         return "the job had not yet used /dev/shm. Let it run for longer."
-    if evidence.went_well and result.trials:
+    if went_well(basis.attempt):
+        if not result.trials:
+            return f"/dev/shm filled up, so the real need is unknown. {ON_THE_CLUSTER}"
         if not failed:
             return "the job printed errors under the advice, so the advice is withdrawn."
-        if failed[-1].evidence.lacked_shm:
+        if failed[-1].verdict.lacked_shm:
             return "the job ran out of shared memory under every cap. Its need is not steady."
-        return f"under {failed[-1].size.quantity} {ending(failed[-1])}."
-    if basis.run.cap:
+        return f"under {cap_of(failed[-1]).quantity} {ending(failed[-1])}"
+    if basis.cap:
         return "the job passed under none of the sizes."
-    if evidence.outcome == "out-of-ram":
-        return f"{ending(basis)}. {ON_THE_CLUSTER}"
-    if evidence.lacked_shm or evidence.went_well:
-        what = ending(basis) if evidence.lacked_shm else "/dev/shm filled up"
-        return f"{what}, so the real need is unknown." + f" {ON_THE_CLUSTER}" * evidence.went_well
-    return f"{ending(basis)}."
+    if verdict.state == State.OUT_OF_RAM:
+        return f"{ending(basis)} {ON_THE_CLUSTER}"
+    if verdict.lacked_shm:
+        return f"{ending(basis)} Its real need is unknown."
+    return ending(basis)

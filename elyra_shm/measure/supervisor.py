@@ -123,18 +123,18 @@ class Supervisor:
         """Take the readings that are too slow for every sample."""
         status = self.status
         self._refusals.look(self._files.look(ended=ended), ended=ended)
-        status.refused = bool(self._refusals.sure)
-        status.gave_up = bool(self._refusals.deleted)
+        status.refused = self._refusals.sure
+        if status.exit_code and not status.refused:
+            # It deleted a file that could not fit and never held data, as one does after a refusal.
+            status.refused = self._refusals.deleted
         status.maybe_refused = self._refusals.possible
 
         used = max(used, self._files.held)
         status.used = max(status.used, used)
         status.peak = max(status.peak, status.used)
-        # Not their sum, as a loader that hangs leaves a file for every batch that it tried.
-        if self._refusals.sure:
-            status.asked = max(status.asked, self._refusals.sure)
-        elif self._files.untouched:
-            status.asked = max(status.asked, used + self._files.untouched)
+        # A loader that hangs after a refusal leaves an empty file for every batch that it tried.
+        if self._files.untouched and not self._refusals.sure:
+            status.reserved = max(status.reserved, used + self._files.untouched)
 
         self._ram.update(self._job.living, used, status.used, exact=False)
         status.ram_peak = self._ram.bytes

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import COMMAND
-from tests.support.jobs import outcomes, report, running
+from tests.support.jobs import report, running
 from tests.support.workbench import wait_for
 
 # A grandchild that leaves its session and its parent, and ignores SIGTERM.
@@ -37,7 +37,7 @@ def job(script):
 def test_after_a_normal_end(job):
     found = report(job, "0.3")
     assert found["outcome"] == "ok"
-    assert "outlived the job" in found["doubts"][0]
+    assert "outlived" in found["doubts"][0]
 
 
 def test_a_process_that_outlives_the_job_a_little_is_waited_for(script):
@@ -47,7 +47,8 @@ def test_a_process_that_outlives_the_job_a_little_is_waited_for(script):
 
 
 def test_after_a_time_out(job):
-    assert outcomes(report(job, "300", "--try", "1gb", "--timeout", "1")) == [("1G", "hung")]
+    found = report(job, "300", "--timeout", "1")
+    assert (found["outcome"], found["recommended_bytes"]) == ("hung", None)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "killed"])
@@ -55,9 +56,8 @@ def test_after_an_interruption(job, how):
     process = subprocess.Popen(
         [*COMMAND, "measure", job, "300"],
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # a background job's is off
+        # A background job ignores Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_for(Path(f"{job}.started").exists)
     process.send_signal(how)

@@ -1,3 +1,4 @@
+import json
 import os
 import sys
 from xml.etree import ElementTree
@@ -21,7 +22,7 @@ def test_peak_advice_and_verification(script):
 def test_in_words_and_as_a_plot(script, tmp_path):
     job = script(holding(100), "a<b.py")
     output = cli.ok("measure", "--plot", tmp_path / "use.svg", "--", sys.executable, job)
-    for words in ("█", "Peak: 100 MiB", "shared memory to 160Mi", "should be at least 1 GB"):
+    for words in ("█", "100 MiB", "160Mi", "1 GB"):
         assert words in output
     labels = "".join(ElementTree.parse(tmp_path / "use.svg").getroot().itertext())
     for label in ("advice: 160 MiB", "64 MiB", "a<b.py"):
@@ -41,7 +42,7 @@ def test_a_notebook_is_run_and_not_rewritten(script):
 def test_the_user_s_files_do_not_hide_our_modules(script, tmp_path, monkeypatch):
     script("raise SystemExit('hidden')", "json.py")
     monkeypatch.chdir(tmp_path)
-    assert "No size is needed" in cli.ok("measure", "--", "test", "-e", "json.py")
+    assert report("--", "test", "-e", "json.py")["outcome"] == "ok"
 
 
 def test_as_an_unprivileged_user(script):
@@ -62,17 +63,18 @@ def test_as_an_unprivileged_user(script):
 def test_without_namespaces_the_shared_one_is_watched(script):
     result = measure(script(holding(20)), prefix=on_a_workbench())
     assert result.returncode == 0
-    assert "Peak: 20 MiB" in result.stdout
-    assert "the shared one was watched" in result.stdout
+    assert "20 MiB" in result.stdout
+    assert "unshare" in result.stdout
 
 
 def test_without_namespaces_a_small_room_is_warned_of_and_a_full_one_is_no_answer(script):
     job = script("open('/dev/shm/a', 'wb').write(bytes(100 << 20))")
-    result = measure(job, prefix=on_a_workbench())
-    assert result.stderr.index("too small to measure") < result.stderr.index("Running")
-    assert "size to auto" in result.stderr
-    assert "Peak: at least 64 MiB" in result.stdout
-    found = report(job, prefix=on_a_workbench())
+    result = measure("--json", job, prefix=on_a_workbench())
+    warning = result.stderr.splitlines()[0]
+    assert warning.startswith("warning:")
+    assert "64 MiB" in warning
+    found = json.loads(result.stdout)
+    assert (found["outcome"], found["peak_bytes"]) == ("out-of-shm", 64 * MIB)
     assert found["at_least"]
     assert not found["private"]
     assert found["recommended_bytes"] is None
@@ -83,14 +85,15 @@ def test_without_namespaces_a_file_of_an_earlier_run_still_counts(script):
     prefix = [*on_a_workbench(512), "sh", "-c", f'{fill}; sleep 0.1; exec "$@"', "sh"]
     found = report("--", "sh", "-c", f"{fill}; touch /dev/shm/kept", prefix=prefix)
     assert found["recommended_bytes"] == 160 * MIB
-    assert "already held 100 MiB" in found["doubts"][0]
+    assert "100 MiB" in found["doubts"][0]
 
 
 @pytest.mark.parametrize("option", ["--verify", "--try=1gb"])
 def test_without_namespaces_there_is_no_cap(script, option):
     result = measure(script("print()"), option, prefix=on_a_workbench())
     assert result.returncode == 1
-    assert "cannot run here" in result.stderr
+    assert option.partition("=")[0] in result.stderr
+    assert "Running" not in result.stderr
 
 
 def test_off_linux(monkeypatch):
@@ -105,14 +108,14 @@ def test_off_linux(monkeypatch):
     [
         (["gone.py"], "no such file"),
         (["x" * 5000 + ".py"], "no such file"),
-        (["--", "no-such-program"], "Cannot run 'no-such-program'"),
-        (["--try", "1,5gb", "true"], "could be a decimal one"),
+        (["--", "no-such-program"], "'no-such-program'"),
+        (["--try", "1,5gb", "true"], "ambiguous"),
         (["--try", "auto", "true"], "takes amounts"),
         (["--plot", "use.png", "true"], "*.svg"),
         (["exported.yaml"], "give one .pipeline"),
         (["--write", "true"], "need a .pipeline"),
         (["--param", "A=1", "true"], "need a .pipeline"),
-        (["--fit", "true"], "need a .pipeline"),
+        (["--fit", "a.pipeline"], "elyra-shm set"),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -67,9 +67,8 @@ def test_a_greedy_job_is_ended_before_the_server_beside_it(script, tmp_path, nam
 
 
 def test_what_a_greedy_job_held_in_a_shared_room_is_freed(script):
-    then_list = ["sh", "-c", '"$@"; echo "left: $(ls /dev/shm)."', "sh"]
+    then_list = ["sh", "-c", '"$@" && exit 9; ls /dev/shm', "sh"]
     with memory_limit(300 * MIB) as limited:
-        command = [*on_a_workbench(4096), *limited, *then_list, *COMMAND, "measure"]
+        command = [*on_a_workbench(4096), *limited, *then_list, *COMMAND, "measure", "--json"]
         output = subprocess.check_output([*command, script(GREEDY["shm"])], text=True)
-    assert "memory ran short" in output
-    assert "left: ." in output
+    assert json.loads(output)["outcome"] == "out-of-ram"  # and no file is listed after it

@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 
@@ -6,7 +7,19 @@ from tests.support import cli
 from tests.support.jobs import MIB, holding, loader, measure, on_a_workbench, report
 from tests.support.pipelines import node, pipeline, save, volume
 
-FILLS = "import os\nopen('/dev/shm/a', 'wb').write(bytes(int(os.environ.get('MIB', 100)) << 20))"
+FILLS = """
+import os
+file = os.open("/dev/shm/a", os.O_CREAT | os.O_RDWR)
+os.posix_fallocate(file, 0, int(os.environ.get("MIB", 100)) << 20)
+"""
+# Where joblib puts its arrays, on a machine with room in /dev/shm.
+JOBLIB = """
+import os
+folder = os.environ.get("JOBLIB_TEMP_FOLDER", "/dev/shm")
+assert os.access(folder, os.W_OK)
+if folder == "/dev/shm":
+    open(f"{folder}/array", "wb").write(bytes(30 << 20))
+"""
 
 
 def variables(**values):
@@ -18,6 +31,13 @@ def with_parameters(document, **defaults):
         {"name": name, "default_value": {"value": value}} for name, value in defaults.items()
     ]
     return document
+
+
+def memory_of(path):
+    """The first node's size, RAM request and RAM limit."""
+    first = json.loads(path.read_text())["pipelines"][0]["nodes"][0]["app_data"]
+    fields = first["component_parameters"]
+    return cli.quantities(path)[first["label"]], fields.get("memory"), fields.get("memory_limit")
 
 
 @pytest.fixture
@@ -63,68 +83,96 @@ def test_a_node_gets_its_parameters_as_on_the_cluster(script, path):
 @pytest.mark.parametrize(
     ("needs", "named"),
     [
-        ({"kubernetes_secrets": [{"env_var": "A_KEY", "name": "s"}]}, "the secret for 'A_KEY'"),
-        ({"mounted_volumes": volume("/no/such/folder", "data")}, "the claim 'data'"),
-        ({"gpu": 99}, "its 99 GPUs"),
-        ({"pipeline_parameters": ["EMPTY"]}, "the parameter 'EMPTY'"),
+        ({"kubernetes_secrets": [{"env_var": "A_KEY", "name": "s"}]}, "'A_KEY'"),
+        ({"mounted_volumes": volume("/no/such/folder", "data")}, "'data'"),
+        ({"gpu": 99}, "99 GPUs"),
+        ({"pipeline_parameters": ["EMPTY"]}, "'EMPTY'"),
     ],
 )
-def test_what_could_not_be_supplied_is_named_and_no_size_is_lowered(script, path, needs, named):
-    script(FILLS)
-    save(path, with_parameters(pipeline(node("a", "2Gi", **needs), node("b", "2Gi")), EMPTY=""))
-    assert named in cli.ok("measure", path, "--write", "--fit")
-    assert cli.quantities(path) == {"a": "2Gi", "b": "160Mi"}
+def test_what_could_not_be_supplied_is_named(script, path, needs, named):
+    script("")
+    save(path, with_parameters(pipeline(node("a", **needs)), EMPTY=""))
+    found = report(path, "--node", "a")
+    [doubt] = found["doubts"]
+    assert named in doubt
+    assert found["at_least"]
 
 
-def test_for_goes_on_to_the_next_node_and_only_raises(script, path):
+def test_joblib_stays_out_of_shm_as_on_the_cluster_unless_it_is_sent_there(script, path):
+    script(JOBLIB)
+    sent = node("sent", env_vars=variables(JOBLIB_TEMP_FOLDER="/dev/shm"))
+    jobs = report(save(path, pipeline(node("plain"), sent)), "--no-pause")["jobs"]
+    assert [job["peak_bytes"] // (20 * MIB) for job in jobs] == [0, 1]
+
+
+def test_for_goes_on_to_the_next_node(script, path):
     script(loader(8, batches=10**6))
-    script("import time\ntime.sleep(300)", "idle.py")
     script(FILLS, "quick.py")
-    nodes = [node("idle", filename="idle.py"), node("a", "2Gi"), node("b", "65Mi")]
-    nodes.append(node("c", "2Gi", filename="quick.py"))  # it may have had half of its input
-    jobs = report(save(path, pipeline(*nodes)), "--for", 1.5, "--write", "--fit")["jobs"]
-    assert [job["outcome"] for job in jobs[:3]] == ["stopped"] * 3
-    assert "the finished output of 'idle'" in jobs[3]["doubts"][-1]
-    assert cli.quantities(path) == {"idle": None, "a": "2Gi", "b": "112Mi", "c": "2Gi"}
+    nodes = [node("a", "65Mi"), node("b", filename="quick.py")]  # it may have had half its input
+    jobs = report(save(path, pipeline(*nodes)), "--for", 1.5, "--write")["jobs"]
+    assert jobs[0]["outcome"] == "stopped"
+    assert "'a'" in jobs[1]["doubts"][-1]
+    assert cli.quantities(path) == {"a": "112Mi", "b": "160Mi"}
 
 
-def test_only_fit_lowers_and_only_on_the_pipelines_own_parameters(script, path):
+def test_no_size_is_lowered(script, path):
     script(FILLS)
-    save(path, with_parameters(pipeline(node("a", "auto", pipeline_parameters=["MIB"])), MIB=100))
-    cli.ok("measure", path, "--write")
-    cli.ok("measure", path, "--write", "--fit", "--param", "MIB=50")
-    assert "a: auto -> 160 MiB" in cli.ok("measure", path, "--fit")
-    assert cli.quantities(path) == {"a": "auto"}
+    save(path, pipeline(node("a", "auto"), node("b", "2Gi", memory=16), node("c"), default="1Gi"))
+    before = path.read_text()
+    cli.ok("measure", path, "--write", "--ram")
+    assert path.read_text() == before
 
 
 def test_a_shortage_is_answered_with_auto(script, path):
-    script(FILLS)
+    script("open('/dev/shm/a', 'wb').write(bytes(100 << 20))")
     measure(save(path, pipeline(node("a"))), "--write", prefix=on_a_workbench())
     assert cli.quantities(path) == {"a": "auto"}
 
 
+def test_a_shortage_in_less_room_than_a_node_has_changes_nothing(script, path):
+    script(FILLS)
+    before = save(path, pipeline(node("a", "2Gi"))).read_text()
+    output = cli.refusal("measure", path, "--try", "64Mi", "--write")
+    assert "auto" not in output
+    assert "raised" not in output
+    assert path.read_text() == before
+
+
+def test_try_does_not_take_its_own_cap_for_an_earlier_size_of_the_node(script, path):
+    script(FILLS)
+    assert "raised" not in cli.ok("measure", save(path, pipeline(node("a", "2Gi"))), "--try=128Mi")
+
+
 def test_a_size_below_the_default_is_raised(script, path):
     script(FILLS)
-    output = cli.ok(
-        "measure", save(path, pipeline(node("a", "8Mi", env_vars=variables(MIB="10")))), "--write"
-    )
-    assert "No size is needed" not in output
+    save(path, pipeline(node("a", "8Mi", env_vars=variables(MIB="10"))))
+    cli.ok("measure", path, "--write")
     assert cli.quantities(path) == {"a": "64Mi"}
 
 
-def test_ram_that_is_too_low_is_told_and_raised_on_request(script, path):
-    script(
-        "import os\nos.posix_fallocate(os.open('/dev/shm/a', os.O_CREAT | os.O_RDWR), 0, 800 << 20)"
-    )
-    save(path, pipeline(node("a", memory=1, memory_limit=8), node("b", filename="gone.py")))
-    output = cli.ok("measure", path, "--node", "a", "--write")
-    assert "a: not set -> 1.25 GiB" in output
-    assert "raise its RAM request to 2 GB" in output
-    assert '"memory": 1,' in path.read_text()
-    assert "RAM request 1 GB -> 2 GB" in cli.ok("measure", path, "--node", "a", "--write", "--ram")
-    assert '"memory": 2,' in path.read_text()
-    assert '"memory_limit": 8' in path.read_text()
+def test_ram_that_is_too_low_comes_with_a_command_that_raises_it(script, path):
+    script(FILLS)
+    big = node("a b", memory=1, memory_limit=8, env_vars=variables(MIB="1000"))
+    save(path, pipeline(big, node("b", filename="gone.py")))
+    output = cli.ok("measure", path, "--node", "a b", "--write")
+    assert memory_of(path) == ("1536Mi", 1, 8)
+    [command] = [line for line in output.splitlines() if line.strip().startswith("elyra-shm set")]
+    cli.ok(*shlex.split(command)[1:])
+    assert memory_of(path) == ("1536Mi", 2, 8)
     assert "Node 'b'" in cli.refusal("measure", path)
+
+
+def test_a_size_that_would_reach_the_ram_limit_is_stored_only_with_a_higher_one(script, path):
+    script("import os\nos.truncate(os.open('/dev/shm/a', os.O_CREAT | os.O_RDWR), 650 << 20)")
+    before = save(path, pipeline(node("a", memory_limit=1))).read_text()
+    [reason] = [
+        line for line in cli.refusal("measure", path, "--write").splitlines() if "'a'" in line
+    ]
+    assert "--ram" in reason
+    cli.ok("measure", path, "--ram")
+    assert path.read_text() == before
+    cli.ok("measure", path, "--write", "--ram")
+    assert memory_of(path) == ("1Gi", None, 2)
 
 
 def test_a_failed_node_stops_the_rest_and_writes_nothing(script, path):
@@ -139,7 +187,7 @@ def test_a_failed_node_stops_the_rest_and_writes_nothing(script, path):
 def test_write_refuses_before_the_run_if_it_could_save_nothing(script, path):
     script("open('ran', 'w')")
     save(path, pipeline(node("a", mounted_volumes=volume())))
-    assert "could save nothing" in cli.refusal("measure", path, "--write")
+    assert "mount-conflict" in cli.refusal("measure", path, "--write")
     assert not path.with_name("ran").exists()
 
 
