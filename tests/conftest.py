@@ -20,11 +20,10 @@ def pytest_ignore_collect(collection_path):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     """Split `make test` between workers. Those that share /dev/shm take turns."""
-    groups = {"browser": "ui", "measure": "shm", "pod": "shm", "host": "elyra"}
+    groups = {"browser": "ui", "measure": "shm", "pod": "shm", "host": "elyra", "doctor": "doctor"}
     for item in items:
         folder = item.path.relative_to(config.rootpath).parts[1]
-        if folder != "doctor":  # slow and independent, so any worker that is free takes them
-            item.add_marker(pytest.mark.xdist_group(groups.get(folder, "rest")))
+        item.add_marker(pytest.mark.xdist_group(groups.get(folder, "rest")))
 
 
 @pytest.fixture(autouse=True)

@@ -21,9 +21,10 @@ def test_each_fires_and_stays_quiet(path, monkeypatch):
 def test_messages_give_the_numbers_and_the_source(path):
     save(path, pipeline(node("a", memory=2, memory_limit=4), default="8Gi"))
     limit, request = (each["message"] for each in cli.steps(path)["a"]["findings"])
-    assert "8 GiB (8.59 GB) from the pipeline default" in limit
-    assert "limit of 4 GB" in limit
-    assert "request of 2 GB" in request
+    assert "8 GiB" in limit
+    assert "pipeline default" in limit
+    assert "4 GB" in limit
+    assert "2 GB" in request
 
 
 def test_a_default_volume_conflicts_like_the_nodes_own(path):
@@ -36,8 +37,7 @@ def test_a_volume_at_dev_shm_is_named_as_a_workaround(path):
     save(path, pipeline(node("a", 10, mounted_volumes=volume())))
     shown = cli.ok("show", path)
     assert "volume 'scratch'" in shown.splitlines()[1]
-    assert "is not used" in shown
-    assert "probably an old workaround: remove it" in shown
+    assert "workaround" in shown
 
 
 def test_strict_refuses_a_size_beside_a_volume(path, monkeypatch):

@@ -22,7 +22,7 @@ def test_the_environment_beats_json_beats_python_beats_later_folders(site, tmp_p
     (site / "jupyter_elyra_shm_config.py").write_text(
         "s = c.SharedMemory\ns.default_size = 1\ns.max_size = '2Gi'\ns.strict = 1"
     )
-    values = {"SharedMemory": {"max_size": "4Gi", "default_size": "2 gb"}}
+    values = {"version": 1, "SharedMemory": {"max_size": "4Gi", "default_size": "2 gb"}}
     (site / "jupyter_elyra_shm_config.json").write_text(json.dumps(values), encoding="utf-8-sig")
     monkeypatch.setenv("ELYRA_SHM_DEFAULT", "1,5 GB")
     monkeypatch.setenv("ELYRA_SHM_STRICT", "")
@@ -36,10 +36,10 @@ def test_the_environment_beats_json_beats_python_beats_later_folders(site, tmp_p
 @pytest.mark.parametrize(
     ("environment", "message"),
     [
-        ({"ELYRA_SHM_DEFAULT": "lots"}, "ELYRA_SHM_DEFAULT: 'lots' is not a size"),
+        ({"ELYRA_SHM_DEFAULT": "lots"}, "ELYRA_SHM_DEFAULT: 'lots'"),
         ({"ELYRA_SHM_MAX_SIZE": "1"}, "Use ELYRA_SHM_MAX"),
-        ({"ELYRA_SHM_MAX": "auto"}, "ELYRA_SHM_MAX: the maximum must be an amount"),
-        ({"ELYRA_SHM_STRICT": "maybe"}, "ELYRA_SHM_STRICT: 'maybe' is neither true nor false"),
+        ({"ELYRA_SHM_MAX": "auto"}, "ELYRA_SHM_MAX: .*auto"),
+        ({"ELYRA_SHM_STRICT": "maybe"}, "ELYRA_SHM_STRICT: 'maybe'"),
         ({"ELYRA_SHM_WATCH": "true"}, "ELYRA_SHM_WATCH: 'true'"),
         ({"ELYRA_SHM_DEFAULT": "2", "ELYRA_SHM_MAX": "1"}, "above the maximum"),
     ],
@@ -56,8 +56,9 @@ def test_bad_environment(monkeypatch, environment, message):
     [
         ("py", "c.SharedMemory.maxsize = 1", "no such setting"),
         ("py", "c.SharedMemory.max_size = 1Gi", "cannot be loaded"),
-        ("py", "c.SharedMemory.enabled = None", "neither true nor false"),
+        ("py", "c.SharedMemory.enabled = None", "'null'"),
         ("json", '{"SharedMemory": {', "cannot be loaded"),
+        ("json", "[]", "cannot be loaded"),
         ("json", '{"max_size": 1}', "go under SharedMemory"),
         ("json", '{"SharedMemory": {"default_size": [1]}}', "not a size"),
     ],

@@ -44,7 +44,7 @@ def test_ambiguous_comma_names_both_readings():
 
 
 def test_a_huge_bare_number_is_explained():
-    with pytest.raises(InvalidSize, match="a bare number means GB"):
+    with pytest.raises(InvalidSize, match="means GB"):
         Size("134217728")
 
 

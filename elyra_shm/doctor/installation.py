@@ -90,7 +90,8 @@ def _backend(runtime_config: str) -> Check:
     if backend.can_mount is not None:
         return _error_if("backend", backend.detail, backend.problem)
     fix = "Ask its admin whether it is 2.3 or later (on Open Data Hub, v2.11.0)."
-    detail = f"Its version is unknown, so submit goes ahead. {backend.detail}. {fix}"
+    why = backend.detail.removesuffix(".")
+    detail = f"Its version is unknown, so submit goes ahead. {why}. {fix}"
     return Check("backend", "warning", detail)
 
 

@@ -133,11 +133,8 @@ class Pod:
 
     def _memory(self, kind: str) -> object:
         """Return the quantity in the template's patch, else the workflow's, else the container."""
-        for container in (
-            _patched_main(self._template),
-            _patched_main(self._spec),
-            self._container,
-        ):
+        patches = [_patched_main(self._template), _patched_main(self._spec)]
+        for container in [*patches, self._container]:
             if quantity := dig(container, "resources", kind, "memory"):
                 return str(quantity).replace(_FILLED_IN_LATER, "{{}}")
         return ""

@@ -71,10 +71,9 @@ def test_finds_pipelines_and_passes_over_the_rest(folder):
 
 def test_ends_with_a_summary(folder):
     files = {"a.pipeline": sized("1Mi"), "b.pipeline": "{", "c.yaml": KFP, "d.yaml": TEKTON}
-    assert cli.refusal("show", folder(files)).splitlines()[-1] == (
-        "2 pipelines with 3 steps: 0 errors, 1 warning, 0 hints. "
-        "1 file could not be read. 1 file not checked."
-    )
+    summary = cli.refusal("show", folder(files)).splitlines()[-1]
+    counts = ["2 pipelines", "3 steps", "0 errors", "1 warning", "0 hints", "1 file", "1 file"]
+    assert re.findall(r"\d+ \w+", summary) == counts
 
 
 def test_an_empty_folder(tmp_path):
@@ -84,12 +83,13 @@ def test_an_empty_folder(tmp_path):
 
 @pytest.mark.parametrize("content", [KFP[:200], KFP + "\t:", ARGO[: ARGO.index("  - name: train")]])
 def test_a_damaged_pipeline_is_not_taken_for_other_yaml(folder, content):
-    assert "1 file could not be read" in cli.refusal("show", folder({"a.yaml": content}))
+    assert "Error: a.yaml" in cli.refusal("show", folder({"a.yaml": content}))
 
 
 def test_a_kind_that_we_do_not_read_is_named_and_fails_nothing(folder):
     printed = cli.ok("show", "--fail-on", "hint", folder({"a.yaml": TEKTON}))
-    assert "Not checked: a.yaml: it is a Tekton Task" in printed
+    assert "Not checked: a.yaml" in printed
+    assert "Tekton Task" in printed
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -18,11 +19,12 @@ def test_table(tmp_path):
     document = pipeline(
         node("load"), node("train", "512mb", memory=1, memory_limit=2), default="1Gi"
     )
-    assert cli.ok("show", save(tmp_path / "a.pipeline", document)).splitlines() == [
-        "Step   Shared memory     From              RAM request  RAM limit  Findings",
-        "load   1 GiB (1.07 GB)   pipeline default  -            -          -",
-        "train  512 MB (488 MiB)  node              1 GB         2 GB       -",
+    header, *rows = cli.ok("show", save(tmp_path / "a.pipeline", document)).splitlines()
+    assert [re.split("  +", row) for row in rows] == [
+        ["load", "1 GiB (1.07 GB)", "pipeline default", "-", "-", "-"],
+        ["train", "512 MB (488 MiB)", "node", "1 GB", "2 GB", "-"],
     ]
+    assert header.index("From") == rows[0].index("pipeline") == rows[1].index("node")
 
 
 @pytest.mark.parametrize(("size", "codes"), [("", (0, 0)), ("1Mi", (0, 1)), ("x", (1, 1))])

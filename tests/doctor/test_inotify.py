@@ -67,14 +67,17 @@ def test_files_are_read_as_at_boot(tmp_path):
 
 
 def test_says_when_it_cannot_see_everything():
-    prefix = [program("setpriv", fix="install util-linux"), "--bounding-set=-all"]
-    command = [*prefix * (os.geteuid() == 0), *cli.COMMAND, "doctor", "--kubeflow-host"]
+    command = [*cli.COMMAND, "doctor", "--kubeflow-host"]
+    if os.geteuid() == 0:
+        command = [program("setpriv", fix="install util-linux"), "--bounding-set=-all", *command]
     assert "see all processes" in subprocess.run(command, capture_output=True, text=True).stdout
 
 
 def test_watch_reports_until_interrupted():
+    quickly = "from elyra_shm.cli import kubeflow_host; kubeflow_host._WATCH_SECONDS = 0.1; "
+    arguments = ["doctor", "--kubeflow-host", "--watch", "--json"]
     with subprocess.Popen(
-        [*cli.COMMAND, "doctor", "--kubeflow-host", "--watch", "--json"],
+        [sys.executable, "-c", quickly + cli.COMMAND[-1], *arguments],
         stdout=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as watch:

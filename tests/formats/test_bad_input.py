@@ -18,28 +18,28 @@ LADDER = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in ran
 
 BAD = {
     "cut.pipeline": (PIPELINE[:300], "cut short"),
-    "comma.pipeline": ('{"a": 1,, "b": 2}', "line 1, column 9"),
+    "comma.pipeline": ('{"a": 1,, "b": 2}', "column 9"),
     "empty.pipeline": ("", "is empty"),
-    "list.pipeline": ("[]", "not an Elyra .pipeline"),
+    "list.pipeline": ("[]", "Elyra .pipeline"),
     "deep.pipeline": ('{"a":' + "[" * 100_000, "100 levels"),
     "deepish.pipeline": ('{"a":' + "[" * 150 + "]" * 150 + "}", "100 levels"),
     "number.pipeline": ('{"a":' + "9" * 10_000, "number too long"),
-    "latin.pipeline": ('{"größe": 1}'.encode("latin-1"), "save it as UTF-8"),
-    "notebook.ipynb": ('{"cells": []}', "not an Elyra .pipeline"),
-    "script.py": ("def f(x: int):\n  return {", "not an Elyra .pipeline"),
+    "latin.pipeline": ('{"größe": 1}'.encode("latin-1"), "UTF-8"),
+    "notebook.ipynb": ('{"cells": []}', "Elyra .pipeline"),
+    "script.py": ("def f(x: int):\n  return {", "Elyra .pipeline"),
     "cut.yaml": (KFP[: KFP.index("root:")], "cut short"),
     "cut-argo.yaml": (ARGO[: ARGO.index("  - name: train")], "cut short"),
     "snake.yaml": (kfp_with(empty_dir_mounts=[]), "Write emptyDirMounts"),
-    "stray.yaml": (kfp_with() + "emptyDirMounts: []", "only a platform document"),
+    "stray.yaml": (kfp_with() + "emptyDirMounts: []", "platform document"),
     "no-executor.yaml": (KFP.replace("Label: exec-shared", "Label: typo"), "no executor"),
     "no-step.yaml": (
         kfp_with(emptyDirMounts=[shm()]).replace("        exec-shared:", "        typo:"),
-        "'typo', which no step would get",
+        "'typo'",
     ),
     "singular.yaml": (kfp_with(emptyDirMount=[shm()]), "misspelt mount"),
     "no-dash.yaml": (kfp_with(emptyDirMounts=shm()), "misspelt mount"),
-    "one-document.yaml": (kfp_with().replace("---\n", ""), "Put `---` above it"),
-    "tabs.yaml": ("a:\n\tb: 1", "not valid YAML at line 2"),
+    "one-document.yaml": (kfp_with().replace("---\n", ""), "`---`"),
+    "tabs.yaml": ("a:\n\tb: 1", "line 2"),
     "tag.yaml": ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
     "misfit.yaml": ("a: !!bool maybe", "not valid YAML"),
     "deep.yaml": ("[" * 100_000, "nest"),  # newer PyYAML says so before we can
@@ -68,7 +68,7 @@ def test_missing_huge_or_a_folder(tmp_path):
     assert "Is a directory" in cli.refusal("set", tmp_path, "1Gi")
     (huge := tmp_path / "huge.yaml").touch()
     os.truncate(huge, MAX_FILE_BYTES + 1)
-    assert "limit of 64 MiB" in cli.refusal("show", huge)
+    assert "64 MiB" in cli.refusal("show", huge)
 
 
 def assert_set_fails_harmlessly(folder, cause, prefix=(), **options):

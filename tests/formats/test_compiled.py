@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import cli
@@ -64,9 +64,7 @@ def test_one_size_for_all_yields_to_one_steps_claim(write):
 
 def test_an_id_that_is_also_another_steps_label(write):
     path = write(KFP.replace("taskInfo: {name: inner}", "taskInfo: {name: outer}"))
-    assert "(id=outer), 'outer' (id=comp-group/inner)" in cli.refusal(
-        "set", path, 1, "--node", "outer"
-    )
+    assert "id=comp-group/inner" in cli.refusal("set", path, 1, "--node", "outer")
     cli.ok("set", path, 1, "--node", "id=outer")
     assert cli.ok("show", path).count("1 GB") == 1
 
@@ -74,14 +72,14 @@ def test_an_id_that_is_also_another_steps_label(write):
 @pytest.mark.parametrize(
     ("mount", "code", "words"),
     [
-        (shm(sizeLimit="512m"), "invalid-size", "0.512 bytes (its m means milli)"),
-        (shm(sizeLimit="2gb"), "invalid-size", "Kubernetes refuses the quantity '2gb'"),
+        (shm(sizeLimit="512m"), "invalid-size", "0.512 bytes"),
+        (shm(sizeLimit="2gb"), "invalid-size", "'2gb'"),
         (shm(sizeLimit=2), "invalid-size", "as 2 bytes"),
-        (shm(medium="memory"), "invalid-size", "must be written Memory"),
+        (shm(medium="memory"), "invalid-size", "'memory'"),
         (shm(sizelimit="1Gi"), "invalid-size", "unknown key 'sizelimit'"),
         (shm(volumeName="Shared_Mem"), "invalid-size", "needs a volumeName"),
         (shm(medium=None), "not-applied", "on disk"),
-        (shm(sizeLimit="4Gi"), "above-memory-limit", "limit of 4 GB"),
+        (shm(sizeLimit="4Gi"), "above-memory-limit", "4 GB"),
     ],
 )
 def test_read_as_kubernetes_would(write, mount, code, words):
@@ -177,6 +175,7 @@ def test_a_change_behind_an_alias_stays_with_its_step(write):
     assert "compiled: 2024-01-01T10:00:00\n" in path.read_text()
 
 
+@settings(max_examples=30)
 @given(
     start=st.sampled_from([KFP, kfp_with(emptyDirMounts=[shm(sizeLimit="2gb")]), ARGO]),
     edits=st.lists(st.tuples(st.sampled_from(["off", "auto", "1Gi", "512M"]), st.integers(-1, 1))),

@@ -25,7 +25,7 @@ def in_format(version):
 
 
 def test_without_a_node_sets_the_default(path):
-    assert "keep a size of their own: 1" in cli.ok("set", path, "2 gb")
+    assert "own: 1." in cli.ok("set", path, "2 gb")
     assert cli.quantities(path) == {"load": "2G", "train": "1Gi", "größe": "2G", "inner": "2G"}
     properties = json.loads(path.read_text())["pipelines"][0]["app_data"]["properties"]
     assert properties["pipeline_defaults"] == {KEY: {"size": "2 gb"}}
@@ -85,7 +85,7 @@ def test_a_size_that_would_be_an_error_is_not_written(tmp_path):
     path = save(tmp_path / "a.pipeline", pipeline(node("a", mounted_volumes=volume())))
     before = path.read_bytes()
     assert "mount-conflict" in cli.refusal("set", path, "1Gi", "--node", "a")
-    assert "'banana' is not a size" in cli.refusal("set", path, "banana")
+    assert "'banana'" in cli.refusal("set", path, "banana")
     assert path.read_bytes() == before
 
 

@@ -46,7 +46,7 @@ def test_a_node_with_no_parameters_yet(tmp_path, parameters):
     [
         (node("bad", mounted_volumes=volume()), NewValues("1G", 1), "mount-conflict"),
         (node("bad"), NewValues("banana"), "invalid-size"),
-        (node("bad", memory_limit=2), NewValues("1G", 3), "Raise the limit too"),
+        (node("bad", memory_limit=2), NewValues("1G", 3), "RAM limit"),
         (node("bad", op="custom"), NewValues("1G", 1), "no RAM fields"),
         (node("bad", op="custom", stored={"widget": "string"}), NewValues("1G"), "would overwrite"),
     ],

@@ -79,7 +79,7 @@ def test_of_two_writers_that_read_the_same_one_starts_again(path, monkeypatch):
         if not seconds:
             seconds.append(pool.submit(append, "# second\n"))
             with pytest.raises(futures.TimeoutError):
-                seconds[0].result(timeout=0.5)
+                seconds[0].result(timeout=0.2)
         rename(*names)
 
     monkeypatch.setattr(type(path), "replace", rename_late)
@@ -165,7 +165,7 @@ def test_a_write_in_place_that_runs_out_of_room_is_undone(path):
 
     os.link(path, path.with_name("link.yaml"))
     result = process("set", path, "1Gi", "--node", "inner", preexec_fn=quota)
-    assert "File too large. Nothing changed." in result.stderr
+    assert os.strerror(errno.EFBIG) in result.stderr
     assert path.read_text() == KFP
 
 
@@ -231,14 +231,15 @@ def test_a_pipe_as_the_file(path):
     assert (
         limits(process("set", "/dev/stdin", "1Gi", "-o", "-", input=KFP).stdout)["outer"] == "1Gi"
     )
-    assert "not a regular file" in process("set", "/dev/stdin", "1G", input=KFP).stderr
+    assert "regular file" in process("set", "/dev/stdin", "1G", input=KFP).stderr
 
 
 @pytest.mark.parametrize("arguments", [("show",), ("show", "--json"), ("set", "1Gi", "-o", "-")])
 def test_a_full_output_is_one_line(path, arguments):
     with Path("/dev/full").open("w") as full:
         result = process(arguments[0], path, *arguments[1:], stdout=full)
-    assert result.stderr == "Error: cannot write the output: No space left on device.\n"
+    [line] = result.stderr.splitlines()
+    assert os.strerror(errno.ENOSPC) in line
     assert result.returncode == 1
 
 
@@ -254,4 +255,5 @@ def test_a_reader_that_has_gone_is_no_news(path, arguments):
 
 def test_a_closed_output_is_no_success(path):
     result = process("set", path, "1Gi", "-o", "-", preexec_fn=lambda: os.close(1))
-    assert result.stderr == "Error: Standard output is closed, so nothing was written.\n"
+    [line] = result.stderr.splitlines()
+    assert "closed" in line

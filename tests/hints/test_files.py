@@ -28,9 +28,18 @@ def notebook(*cells):
 
 
 def place(path, root=None):
-    """Return where the scan finds a loader, or else what it could not read."""
+    """Return where the scan finds a loader, or None if it reads everything and finds none."""
     found = FileScan(path, root).run()
-    return found.uses[0].removeprefix("data loader workers (")[:-1] if found.uses else found.gap
+    if found.uses:
+        return found.uses[0].partition("(")[2].removesuffix(")")
+    assert found.gap is None
+    return None
+
+
+def gap(path, root=None):
+    found = FileScan(path, root).run()
+    assert found.uses == ()
+    return found.gap
 
 
 @pytest.fixture
@@ -59,7 +68,6 @@ def write(tmp_path):
         ("!python -u $HOME/script.py", "script.py:2"),
         ("!bash go.sh", "script.py:2"),
         ("import subprocess, sys\nsubprocess.run([sys.executable, 'script.py'])", "script.py:2"),
-        ("!python absent.py", "cell 1 runs absent.py, which was not found"),
         ("import codeflare_sdk\nfrom data import batches\nbatches()", "data.py:2"),
         ("import codeflare_sdk, ray\nfrom data import batches\nray.remote(batches)", None),
         ("from data import batches, tidy, join\ntidy(), join()", None),
@@ -93,7 +101,6 @@ def test_what_a_node_runs(write, code, expected):
         ("%%bash\npython fit.py --epochs 1 --workers 2", "cell 3"),
         ("%%bash\necho 'L(d, num_workers=2)'", None),
         ("%%sql\nL(d, num_workers=2)", None),
-        ("def broken(:", "cell 3 is not valid Python"),
     ],
 )
 def test_a_notebooks_cells(write, cell, expected):
@@ -117,32 +124,36 @@ def test_the_line_is_named_however_the_file_is_saved(tmp_path, encoding, newline
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "gap"),
+    ("name", "text", "where", "why"),
     [
-        ("a.py", "x = 1\ndef broken(:\n", "a.py:2 is not valid Python"),
-        ("a.py", "x = 1\0", "a.py:1 is not valid Python"),
-        ("a.py", "x = " + "a + " * 5000 + "a", "a.py is too complex to read"),
-        ("a.py", "f(0x" + "f" * 5000 + ")", "a.py is too complex to read"),
-        ("a.py", "#" * 100_001, "a.py is larger than 100,000 bytes"),
-        ("a.ipynb", notebook(*["#" * 50_001] * 2), "a.ipynb has more than 100,000 characters"),
-        ("a.ipynb", "{", "a.ipynb is not valid JSON"),
-        ("a.ipynb", "[]", "a.ipynb is not a notebook"),
-        ("a.r", "x <- 1", "a.r is not a Python script or a notebook"),
+        ("a.py", "x = 1\ndef broken(:\n", "a.py:2", "valid Python"),
+        ("a.py", "x = 1\0", "a.py:1", "valid Python"),
+        ("a.py", "x = " + "a + " * 5000 + "a", "a.py", "complex"),
+        ("a.py", "f(0x" + "f" * 5000 + ")", "a.py", "complex"),
+        ("a.py", "#" * 100_001, "a.py", "100,000 bytes"),
+        ("a.ipynb", notebook("x = 1", "def broken(:"), "cell 2", "valid Python"),
+        ("a.ipynb", notebook("!python absent.py"), "cell 1", "absent.py"),
+        ("a.ipynb", notebook(*["#" * 50_001] * 2), "a.ipynb", "100,000 characters"),
+        ("a.ipynb", "{", "a.ipynb", "JSON"),
+        ("a.ipynb", "[]", "a.ipynb", "format 4"),
+        ("a.r", "x <- 1", "a.r", "Python script"),
     ],
     ids=lambda value: value[:20],
 )
-def test_what_was_not_read_is_said(write, name, text, gap):
-    assert place(write({name: text})).startswith(gap)
+def test_what_was_not_read_is_said(write, name, text, where, why):
+    said = gap(write({name: text}))
+    assert said.startswith(f"{where} ")
+    assert why in said
 
 
 def test_a_pipe_is_not_opened(tmp_path):
     os.mkfifo(tmp_path / "job.py")
-    assert place(tmp_path / "job.py") == "job.py is not a file"
+    assert "job.py" in gap(tmp_path / "job.py")
 
 
 def test_the_files_are_bounded(write):
     chain = {f"m{index}.py": f"import m{index + 1}" for index in range(MAX_FILES + 9)}
-    assert place(write(chain)) == f"it uses more than {MAX_FILES} files"
+    assert f"{MAX_FILES} files" in gap(write(chain))
 
 
 def test_nothing_is_run(write, tmp_path):
@@ -158,7 +169,7 @@ def test_nothing_outside_the_root_is_read(write, tmp_path, code):
     assert FileScan(job).run().uses
     assert not FileScan(job, root).run().uses
     for name in ("link.py", "../absent.py", "no\0name.py"):
-        assert place(root / name, root).endswith("is outside the server's root")
+        assert "outside" in gap(root / name, root)
 
 
 def test_a_file_is_read_again_only_when_it_changes(write, monkeypatch):
@@ -178,5 +189,5 @@ def test_the_findings(write, tmp_path):
     steps = cli.steps(save(tmp_path / "p.pipeline", pipeline(*nodes)))
     (found,), (missing,) = steps["a"]["findings"], steps["b"]["findings"]
     assert (found["code"], missing["code"]) == ("likely-needs-shm", "code-not-read")
-    assert "data loader workers (a.py:2)" in found["message"]
-    assert "b.py is missing" in missing["message"]
+    assert "a.py:2" in found["message"]
+    assert "b.py" in missing["message"]

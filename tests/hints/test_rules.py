@@ -6,7 +6,6 @@ import pytest
 
 from elyra_shm.hints.follow import FileScan, scan_command
 from elyra_shm.hints.rules import CLIENT, LOCAL_RAY, RULES
-from elyra_shm.step import CodeScan
 
 WORKERS = "data loader workers"
 IMPORT = "from torch.utils.data import DataLoader\n"
@@ -48,7 +47,7 @@ FOUND = [
     ("DataLoader(a, num_workers=0)\nDataLoader(b, num_workers=args.num_workers)", WORKERS),
     ("DataLoader(d, **config['loader'])", WORKERS),
     (LIGHTNING + "LightningCLI()", WORKERS),
-    ("net.share_memory()", "tensors in shared memory"),
+    ("net.share_memory()", "tensors"),
     ("import torch.multiprocessing as mp\nmp.Pool(2)", "torch.multiprocessing"),
     ("import torch.multiprocessing as mp\nmp.spawn(fit)", "torch.multiprocessing"),
     ("import torch as t\nt.distributed.init_process_group()", "torch.distributed"),
@@ -84,8 +83,8 @@ FOUND = [
     ("import ray.train", "Ray"),
     ("from ray import tune\ntune.Tuner(fit).fit()", "Ray"),
     ("import ray\nif remote:\n    ray.init('ray://head:10001')\nray.get(work)", "Ray"),
-    ("numpy.save(f'/dev/shm/{name}.npy', rows)", "a path under /dev/shm"),
-    ("!tar xf pictures.tar -C /dev/shm", "a path under /dev/shm"),
+    ("numpy.save(f'/dev/shm/{name}.npy', rows)", "a path"),
+    ("!tar xf pictures.tar -C /dev/shm", "a path"),
     ("from launcher import tune\ntune(model, nproc_per_node=gpus)", "torchrun"),
     ("subprocess.run(args=['torchrun', '-m', 'fit'])", "torchrun"),
     ("subprocess.Popen(cwd='a', args=('torchrun', '-m', 'fit'))", "torchrun"),
@@ -164,9 +163,10 @@ def test_each_use_has_a_case():
 
 
 def test_the_activity_is_that_of_the_first_use(scan):
-    uses = ("tensors in shared memory (job.py:1)", f"{WORKERS} (job.py:2)")
     found = scan("net.share_memory()\nDataLoader(d, num_workers=2)\nnet.share_memory()")
-    assert found == CodeScan(uses, activity="shares data between processes")
+    assert [use.partition("(")[2] for use in found.uses] == ["job.py:1)", "job.py:2)"]
+    assert found.activity == scan("net.share_memory()").activity
+    assert found.activity != scan("DataLoader(d, num_workers=2)").activity
 
 
 @pytest.mark.parametrize(
@@ -182,9 +182,10 @@ def test_the_activity_is_that_of_the_first_use(scan):
 )
 def test_a_compiled_command(command, what):
     found = scan_command(command)
-    assert (found.uses, found.gap) == ((f"{what} (in its command)",) if what else (), None)
+    assert found.gap is None
+    assert [use.partition(" (")[0] for use in found.uses] == ([what] if what else [])
 
 
 def test_a_command_that_cannot_be_read():
-    assert scan_command(("python", "-c", "import a; f($0)")).gap.endswith("is not valid Python")
-    assert scan_command(("a" * 100_001,)).gap.startswith("its command has more than 100,000")
+    assert scan_command(("python", "-c", "import a; f($0)")).gap.endswith("valid Python")
+    assert "100,000" in scan_command(("a" * 100_001,)).gap

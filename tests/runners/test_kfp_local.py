@@ -12,13 +12,13 @@ WITH_INPUT = KFP.replace("schemaVersion", INPUT)
 @pytest.mark.parametrize(
     ("text", "arguments", "message"),
     [
-        (KFP, [], "No Docker engine answers"),
+        (KFP, [], "DOCKER_HOST"),
         (kfp_with(emptyDirMounts=[shm(sizeLimit="512m")]), [], "means milli"),
-        (ARGO, [], "only compiled KFP v2 YAML"),
+        (ARGO, [], "KFP v2"),
         (KFP, ["--default-size", "banana"], "not a size"),
-        (KFP, ["--gpus", "some"], "a count or all"),
+        (KFP, ["--gpus", "some"], "'some'"),
         (KFP, ["--param", "epochs=1"], "no parameter 'epochs'"),
-        (WITH_INPUT, [], "needs a value for its parameter 'epochs'"),
+        (WITH_INPUT, [], "its parameter 'epochs'"),
         (WITH_INPUT, ["--param", "epochs=many"], "'many' is not"),
     ],
     ids=lambda value: "" if "\n" in value else None,

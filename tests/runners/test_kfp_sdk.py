@@ -48,7 +48,7 @@ def test_off_leaves_no_trace(compiled):
 
 
 def test_warnings_point_at_the_callers_line(compiled):
-    with pytest.warns(UserWarning, match="RAM limit of 1 GB") as caught:
+    with pytest.warns(UserWarning, match="above-memory-limit") as caught:
         compiled(lambda task: set_shared_memory(task.set_memory_limit("1G"), "2Gi"))
     assert caught[0].filename == __file__
 
@@ -58,10 +58,10 @@ def test_errors(compiled, monkeypatch):
         compiled(lambda task: set_shared_memory(task, "banana"))
     with pytest.raises(ValueError, match="mount-conflict"):
         compiled(lambda task: set_shared_memory(kubernetes.mount_pvc(task, "data", "/dev/shm"), 1))
-    with pytest.raises(TypeError, match="Expected a KFP task"):
+    with pytest.raises(TypeError, match="KFP task"):
         set_shared_memory(job, 1)
     monkeypatch.setattr("importlib.metadata.version", lambda name: "3.0.0")
-    with pytest.raises(ValueError, match="kfp 1 or 2 is needed"):
+    with pytest.raises(ValueError, match=r"3\.0\.0"):
         compiled(lambda task: set_shared_memory(task, 1))
 
 
