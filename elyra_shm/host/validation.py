@@ -13,7 +13,7 @@ from elyra_shm.host.origin import as_stored
 from elyra_shm.settings import InvalidSetting, load_settings
 from elyra_shm.step import Step
 
-_DIALOG_INPUT = "ELYRA_SHM_SIZE="  # named in labextension/src/file-dialog.ts
+_DIALOG_INPUT = "ELYRA_SHM_SIZE="  # named in labextension/src/dialogs/file-dialog.ts
 
 
 async def validate(
@@ -52,13 +52,19 @@ def _add_findings(response: Any, steps: list[Step]) -> None:
     except InvalidSetting as error:
         # A pipeline with no size loses at most the site's default, so it goes ahead.
         severity = "Error" if any(step.asks_for_size for step in steps) else "Warning"
-        response.add_message(str(error), "invalid-setting", severity=ValidationSeverity[severity])
+        response.add_message(
+            message=str(error),
+            message_type="invalid-setting",
+            data={"line": str(error)},
+            severity=ValidationSeverity[severity],
+        )
         return
     for step in steps:
         for finding in check(step, settings):
+            line = f"{step.name}: {finding.message}"  # for the editor's dialogs
             response.add_message(
                 message=str(finding),
                 message_type=finding.code,
-                data={"nodeID": step.id, "nodeName": step.name, "propertyName": KEY},
+                data={"nodeID": step.id, "nodeName": step.name, "propertyName": KEY, "line": line},
                 severity=ValidationSeverity[finding.severity.title()],
             )

@@ -52,6 +52,8 @@ class Row:
     passed_without_size: bool
     #: Bytes of its RAM request that it can do without.
     idle_ram: int
+    #: Whether it now has more of what it ran out of.
+    is_raised: bool = False
 
     @property
     def step(self) -> Step:
@@ -121,6 +123,7 @@ def row_of(history: History, settings: SharedMemory) -> Row:
         clause=words.clause(verdict, last),
         change=_change(last, step, settings) if history.is_node else "",
         evidence=evidence_of(last, verdict),
+        is_raised=is_raised,
         remarks=(*remarks_on(last, verdict), *_on_unpacked_file(history)),
         advice_lines=tuple(_advice_lines(row, verdict, settings, is_raised)),
         needs_cure=is_as_it_ran and _has_cure(verdict, apply),

@@ -17,7 +17,8 @@ export function button(label: string, onclick: () => void): HTMLButtonElement {
 /** Replace an element's children only if they differ, so that the focus stays where it is. */
 export function fill(parent: Element, children: Element[]): void {
   const shown = [...parent.children];
-  if (shown.length !== children.length || shown.some((old, i) => !old.isEqualNode(children[i]!))) {
+  const isEachShown = children.every((child, index) => child.isEqualNode(shown[index] ?? null));
+  if (!isEachShown || shown.length !== children.length) {
     parent.replaceChildren(...children);
   }
 }

@@ -10,7 +10,7 @@ export const EDITOR_FACTORY = 'Pipeline Editor';
 const FIELD = `input[id$="_${KEY}_size"]`;
 const RAM_FIELDS = 'input:is([id$="_parameters_memory"], [id$="_parameters_memory_limit"])';
 
-export interface Field {
+export interface ShownField {
   input: HTMLInputElement;
   /** Null for the pipeline's default; undefined if the canvas does not tell. */
   nodeId: string | null | undefined;
@@ -26,6 +26,7 @@ interface Canvas {
   setSelections(nodeIds: string[], pipelineId: string): void;
   getZoomToReveal(nodeIds: string[]): object | null;
   zoomTo(zoom: object): void;
+  toolbarActionHandler(action: string): void;
 }
 
 interface ReactFiber {
@@ -34,12 +35,15 @@ interface ReactFiber {
 }
 
 /** Our field in an editor's open form, made fit for screen readers. */
-export function fieldIn(editor: HTMLElement): Field | null {
+export function fieldIn(editor: HTMLElement): ShownField | null {
   const input = editor.querySelector<HTMLInputElement>(FIELD);
+  if (!input) {
+    return null;
+  }
   // Elyra gives a field and its wrapper one id, so its labels name no input.
-  input?.setAttribute('aria-label', 'Shared memory');
-  const isDefault = input?.id.includes('pipeline_defaults');
-  return input && { input, nodeId: isDefault ? null : selectedNode(editor) };
+  input.setAttribute('aria-label', 'Shared memory');
+  const isDefault = input.id.includes('pipeline_defaults');
+  return { input, nodeId: isDefault ? null : selectedNode(editor) };
 }
 
 /** Keep Enter in the memory fields from pressing the form's first button: Browse, or Remove. */
@@ -66,13 +70,20 @@ export function selectedNode(editor: HTMLElement): string | undefined {
 export function selectNode(editor: HTMLElement, nodeId: string): void {
   const canvas = canvasOf(editor);
   const parent = canvas?.findNodeParentPipeline(nodeId);
-  if (canvas && parent) {
-    canvas.setSelections([nodeId], parent.id);
-    const zoom = parent.id === canvas.getCurrentPipelineId() && canvas.getZoomToReveal([nodeId]);
-    if (zoom) {
-      canvas.zoomTo(zoom);
-    }
+  if (!canvas || !parent) {
+    return;
   }
+  canvas.setSelections([nodeId], parent.id);
+  const isDrawn = parent.id === canvas.getCurrentPipelineId();
+  const zoom = isDrawn ? canvas.getZoomToReveal([nodeId]) : null;
+  if (zoom) {
+    canvas.zoomTo(zoom);
+  }
+}
+
+/** Press the editor's Run button. */
+export function openRunDialog(editor: HTMLElement): void {
+  canvasOf(editor)?.toolbarActionHandler('run');
 }
 
 /** Call back with each dialog that opens. Returns how to stop. */
@@ -113,6 +124,15 @@ export function watchSubmitDialogs(callbacks: {
   });
 }
 
+/** Whether an editor's dialog is that of Run, and not of Export. */
+export function isRunDialog(dialog: Element): boolean {
+  return !dialog.querySelector('#export_name');
+}
+
+export function chosenRuntime(dialog: Element): string | undefined {
+  return dialog.querySelector<HTMLSelectElement>('#runtime_config')?.value;
+}
+
 export function runsLocally(dialog: Element): boolean {
   return dialog.querySelector<HTMLSelectElement>('#runtime_platform')?.value === '__elyra_local__';
 }
@@ -120,7 +140,8 @@ export function runsLocally(dialog: Element): boolean {
 /** What the "Run as Pipeline" form holds, under the names that a node's parameters have. */
 export function dialogParameters(form: HTMLFormElement): Record<string, unknown> {
   const values = new FormData(form);
-  return Object.fromEntries(['memory', 'memory_limit', 'gpu'].map((n) => [n, values.get(n)]));
+  const names = ['memory', 'memory_limit', 'gpu'];
+  return Object.fromEntries(names.map((name) => [name, values.get(name)]));
 }
 
 /** Elyra does not expose its canvas controller, but passes it to the canvas's React component. */

@@ -2,12 +2,11 @@
 import { JSONExt, JSONValue } from '@lumino/coreutils';
 
 import { KEY } from './elyra-dom';
-import { Changes } from './server';
+import type { Action } from './replies';
 
 export type Values = Record<string, unknown>;
 
-/** Changes to a node, or to the pipeline's defaults for a null id. */
-export type Edit = [string | null, Changes];
+type PipelineNode = Values & { id: string; app_data?: Values };
 
 interface AppData {
   runtime_config?: string | null;
@@ -17,23 +16,23 @@ interface AppData {
 
 export interface PipelineDocument {
   primary_pipeline?: string;
-  pipelines?: (Values & { nodes?: Values[]; app_data?: AppData })[];
+  pipelines?: (Values & { nodes?: PipelineNode[]; app_data?: AppData })[];
 }
 
-/** Make changes to a node, or to the pipeline's defaults for a null id. */
-export function change(document: PipelineDocument, nodeId: string | null, changes: Changes): void {
-  const pipelines = document.pipelines ?? [];
-  const owner =
-    nodeId === null
-      ? (pipelines.find(({ id }) => id === document.primary_pipeline) ?? pipelines[0])
-      : findNode(document, nodeId);
-  const section = nodeId === null ? ['properties', 'pipeline_defaults'] : ['component_parameters'];
-  const parameters = ['app_data', ...section].reduce(child, owner ?? {});
-  for (const [name, value] of Object.entries<unknown>({ ...changes })) {
-    if (value !== null && value !== undefined) {
-      Object.assign(parameters, name === 'size' ? { [KEY]: { size: value } } : { [name]: value });
+export function applyAction(document: PipelineDocument, action: Action): void {
+  for (const [nodeId, { size, ...ram }] of Object.entries(action.changes)) {
+    if (size !== null) {
+      storeSize(document, nodeId, size);
     }
+    const changed = Object.entries(ram).filter(([, gigabytes]) => gigabytes !== null);
+    Object.assign(parametersOf(document, nodeId), Object.fromEntries(changed));
   }
+}
+
+/** Store a node's size, or the pipeline's default for a null id. */
+export function storeSize(document: PipelineDocument, nodeId: string | null, size: string): void {
+  const values = nodeId === null ? defaultsOf(document) : parametersOf(document, nodeId);
+  values[KEY] = { size };
 }
 
 /** Whether two texts of a pipeline differ in more than what Elyra fills in as it shows them. */
@@ -54,7 +53,7 @@ export function looksTheSame(first: Values, second: Values): boolean {
   return JSONExt.deepEqual(filledIn(first), filledIn(second));
 }
 
-export function findNode(document: PipelineDocument, nodeId: string): Values | undefined {
+export function findNode(document: PipelineDocument, nodeId: string): PipelineNode | undefined {
   const nodes = document.pipelines?.flatMap((pipeline) => pipeline.nodes ?? []);
   return nodes?.find(({ id }) => id === nodeId);
 }
@@ -95,7 +94,19 @@ function isBlank(value: unknown): boolean {
   return value === undefined || value === null || value === '';
 }
 
+function parametersOf(document: PipelineDocument, nodeId: string): Values {
+  return ['app_data', 'component_parameters'].reduce(child, findNode(document, nodeId) ?? {});
+}
+
+function defaultsOf({ pipelines = [], primary_pipeline }: PipelineDocument): Values {
+  const primary = pipelines.find(({ id }) => id === primary_pipeline) ?? pipelines[0];
+  return ['app_data', 'properties', 'pipeline_defaults'].reduce(child, primary ?? {});
+}
+
+/** The object under a key, which is made if there is none. */
 function child(parent: Values, key: string): Values {
-  const value = parent[key];
-  return (parent[key] = value && typeof value === 'object' ? { ...value } : {});
+  if (!parent[key] || typeof parent[key] !== 'object') {
+    parent[key] = {};
+  }
+  return parent[key] as Values;
 }

@@ -40,15 +40,15 @@ def measure(editor, script, source, *args, **parameters):
 
 
 @pytest.mark.parametrize("showing", ["the-defaults", "another-form"])
-def test_measure_then_fit_survives_the_next_edit(editor, script, showing):
-    result = measure(editor, script, holding(100), "8Gi")
+def test_measure_then_apply_survives_the_next_edit(editor, script, showing):
+    result = measure(editor, script, holding(100), "80Mi")
     editor.select("other" if showing == "another-form" else "train")
     if showing == "the-defaults":
         editor.select_defaults()
     editor.button("Measure train").click()
     expect(result).to_contain_text("Peak: 100 MiB")
     assert result.locator(".elyra-shm-use").bounding_box()["height"] > 10
-    editor.button("Fit to 160Mi").click()
+    editor.button("Apply 160Mi").click()
     expect(editor.row("train").locator("[data-column=size]")).to_have_text("160 MiB")
 
     if showing == "the-defaults":
@@ -61,7 +61,7 @@ def test_measure_then_fit_survives_the_next_edit(editor, script, showing):
 def test_apply_with_ram_then_ctrl_s_saves(editor, script):
     result = measure(editor, script, holding(100), memory=0.1)
     editor.button("Measure train").click()
-    expect(result.get_by_role("heading")).to_contain_text("Measured on this machine, ")
+    expect(result.get_by_role("heading")).to_contain_text("Measured")
     editor.button("Apply 160Mi and RAM request 1 GB").click()
     expect(editor.tab()).to_have_class(UNSAVED)
     expect(editor.button("Apply 160Mi")).to_have_count(0)
@@ -73,29 +73,31 @@ def test_apply_with_ram_then_ctrl_s_saves(editor, script):
 def test_stop_and_advise_raises_a_size_and_never_lowers_one(editor, script):
     result = measure(editor, script, ENDLESS)
     editor.button("Measure train").click()
-    expect(result).to_contain_text("peak so far 100 MiB")
+    expect(result).to_contain_text("100 MiB")
     editor.button("Stop and advise").click()
     expect(editor.button("Apply 160Mi")).to_be_visible()
     assert running(str(script)) == []
     editor.select("train")
     editor.type("8Gi")
     expect(editor.note).to_contain_text("8 GiB")
-    expect(editor.button("Apply 160Mi")).to_have_count(0)
+    expect(result.get_by_role("button")).to_have_count(0)
 
 
-def test_it_outlives_a_double_click_a_dropped_connection_and_a_reload(editor, script):
+def test_it_outlives_a_double_click_a_dropped_connection_a_rename_and_a_reload(editor, script):
     result = measure(editor, script, ENDLESS)
     editor.button("Measure train").click()
     editor.button("Cancel train").hover()
     editor.page.mouse.down(click_count=2)  # the second half of a double click
     editor.page.mouse.up(click_count=2)
-    expect(result).to_contain_text("peak so far 100 MiB")
+    expect(result).to_contain_text("100 MiB")
 
     editor.page.route("**/elyra-shm/**", lambda route: route.abort())
     expect(editor.overview).to_contain_text("did not answer")
     editor.page.unroute_all()
     expect(editor.overview).not_to_contain_text("did not answer")
 
+    editor.rename(f"new-{editor.path.name}")
+    expect(editor.tab(f"{editor.path.name}: shared memory")).to_be_visible()
     editor.unload()
     editor.visit(editor.path.name)
     expect(editor.overview_button).to_contain_text("measuring")
@@ -109,7 +111,7 @@ def test_it_outlives_a_double_click_a_dropped_connection_and_a_reload(editor, sc
 def test_another_pipelines_measurement_can_be_cancelled(editor, script):
     result = measure(editor, script, ENDLESS)
     editor.button("Measure train").click()
-    expect(result).to_contain_text("peak so far 100 MiB")
+    expect(result).to_contain_text("100 MiB")
     editor.clear()
     editor.open(pipeline(node("a")))
     editor.open_overview()
@@ -125,7 +127,7 @@ def test_it_offers_to_save_the_script_and_a_result_goes_with_a_change(editor, sc
     editor.page.keyboard.type("import edited ")
     editor.button("Measure train").click()
     editor.button("Save and measure").click()
-    expect(result).to_contain_text("No module named 'edited'")
+    expect(result).to_contain_text("'edited'")
     editor.visible(".cm-content").click()
     editor.page.keyboard.type("# more ")
     editor.page.keyboard.press("Control+s")

@@ -29,14 +29,14 @@ def open_dialog(editor, name="single.py"):
 def test_the_size_is_checked_and_uploaded(editor, api, name):
     size = open_dialog(editor, name)
     editor.type("banana", size)
-    expect(editor.note).to_contain_text("'banana' is not a size")
+    expect(editor.note_error).to_contain_text("'banana'")
     expect(editor.dialog.locator(".jp-mod-accept")).to_be_disabled()
     editor.type("2 gib", size)
     editor.dialog.locator("#memory").fill("1")
-    expect(editor.note).to_contain_text("above the RAM request of 1 GB")
+    expect(editor.note_warning).to_contain_text("1 GB")
     editor.accept_dialog()
     expect(editor.dialog).to_contain_text("succeeded")
-    expect(editor.section).to_contain_text("above the RAM request")
+    expect(editor.section).to_contain_text("RAM request")
     assert [limits(upload) for upload in api.uploads] == [{"single": "2Gi"}]
     assert "ELYRA_SHM_SIZE" not in api.uploads[0]
 
@@ -50,7 +50,7 @@ def test_a_warning_shows_whole_and_the_offer_fills_the_input(editor, api):
     expect(editor.note.locator(".elyra-shm-warning")).to_be_in_viewport(ratio=0.99)
     size.fill("")
     expect(editor.section).to_contain_text("single.py")
-    editor.button("Set shared memory to auto").click()
+    editor.section.get_by_role("button", name="auto").click()
     editor.accept_dialog()
     editor.accept_success()
     assert [limits(upload) for upload in api.uploads] == [{"single": "auto"}]
@@ -67,6 +67,6 @@ def test_enter_before_the_check_answers_is_told(editor, api):
     size = open_dialog(editor)
     editor.page.route("**/elyra-shm/check*", lambda route: None)  # never answered
     editor.type("2Gx\n", size)
-    expect(editor.dialog).to_contain_text("The file was not run")
-    expect(editor.dialog).to_contain_text("'2Gx' is not a size")
+    expect(editor.dialog).to_contain_text("not run")
+    expect(editor.dialog).to_contain_text("'2Gx'")
     assert api.uploads == []

@@ -18,7 +18,7 @@ EDITOR = [
     "tests/browser/test_export.py",
     "tests/browser/test_nothing_lost.py",
     "tests/browser/test_runs.py::test_the_example_passes_on_its_first_run_after_one_click",
-    "tests/browser/test_runs.py::test_a_job_that_no_hint_sees_fails_once",
+    "tests/browser/test_failures.py",
     "tests/browser/test_submitting.py",
     "tests/browser/test_field.py::test_the_note_follows_the_field_and_ram",
     "tests/browser/test_overview.py::test_a_row_a_node_that_follows_unsaved_edits",

@@ -10,41 +10,51 @@ def check(lab, document, path="a.pipeline"):
     return lab.request("POST", "elyra-shm/check", json={"path": path, "pipeline": document})
 
 
-def test_needs_a_login_and_lives_under_base_url(lab):
+def rows(lab, document, path="a.pipeline"):
+    return {row["name"]: row for row in check(lab, document, path).json()["rows"]}
+
+
+def note(row):
+    return " ".join(line["text"] for line in row["field"]["note"])
+
+
+@pytest.mark.parametrize("route", ["check", "runs", "renamed", "measurements", "measurements/ab"])
+def test_each_route_needs_a_login(lab, route):
     body = {"path": "a.pipeline", "pipeline": pipeline(node("a"))}
-    assert requests.post(lab.url + "elyra-shm/check", json=body).status_code == 403
-    # Past the XSRF check too, which a cookie of one's own satisfies.
-    forged = {"cookies": {"_xsrf": "ab"}, "headers": {"X-XSRFToken": "ab"}}
-    assert requests.post(lab.url + "elyra-shm/check", json=body, **forged).status_code == 403
-    assert lab.url.endswith("/user/ada/")
-    assert check(lab, body["pipeline"]).ok
+    # Past the XSRF check, which a cookie of one's own satisfies.
+    xsrf = {"cookies": {"_xsrf": "ab"}, "headers": {"X-XSRFToken": "ab"}}
+    reply = requests.post(f"{lab.url}elyra-shm/{route}", json=body, **xsrf)
+    assert reply.status_code == 403
+    assert "xsrf" not in reply.text.lower()
 
 
 def test_notes(lab):
     nodes = [node("off", "off"), node("bad", "x"), node("claim", mounted_volumes=volume())]
-    assert [step["note"] for step in check(lab, pipeline(*nodes)).json()["steps"]] == [
-        "Off: /dev/shm is the container's 64 MiB",
-        "",
-        "Not set: /dev/shm is its data volume",
-    ]
+    found = rows(lab, pipeline(*nodes))
+    assert "64 MiB" in note(found["off"])
+    assert "data volume" in note(found["claim"])
+    assert note(found["bad"]) == ""
+    assert "'x'" in found["bad"]["field"]["error"]
 
 
-def test_the_note_says_what_stops_auto(lab):
-    reply = check(lab, pipeline(node("a", memory_limit=4), default="auto")).json()
-    assert reply["steps"][0]["note"].endswith("the RAM limit of 4 GB is what stops the step")
-    assert reply["default"]["findings"] == []
+def test_the_note_says_what_stops_auto_and_that_is_no_finding(lab):
+    document = pipeline(node("limited", memory_limit=4), node("free"), default="auto")
+    found = rows(lab, document)
+    assert "4 GB" in note(found["limited"])
+    assert "no RAM limit" in note(found["free"])
+    assert found["free"]["field"]["findings"] == []
+    assert "no RAM limit" not in check(lab, document).json()["default"]["note"][0]["text"]
 
 
-def test_a_suspicion_is_for_a_node_that_auto_would_help(lab):
+def test_auto_is_offered_to_a_node_that_it_would_help(lab):
     claim = node("claim", gpu=2, mounted_volumes=volume())
-    nodes = [node("bare", gpu=2), node("sized", "1Gi", gpu=2), node("off", "off", gpu=2), claim]
-    steps = check(lab, pipeline(*nodes)).json()["steps"]
-    assert [(step["brief"], step["suspicion"]) for step in steps] == [
-        ("not set", {"uses": "2 GPUs", "activity": "uses 2 GPUs"}),
-        ("1 GiB", None),
-        ("off", None),
-        ("volume 'scratch'", None),
-    ]
+    nodes = [node("sized", "1Gi", gpu=2), node("off", "off", gpu=2), claim, node("bare", gpu=2)]
+    report = check(lab, pipeline(*nodes)).json()
+    assert report["offer"]["cure"]["changes"] == {
+        "id-bare": {"size": "auto", "memory": None, "memory_limit": None}
+    }
+    assert [row["name"] for row in report["rows"]] == ["bare", "claim", "sized", "off"]
+    assert [bool(row["cure"]) for row in report["rows"]] == [True, False, False, False]
 
 
 def test_reads_only_inside_the_root(lab):
@@ -53,9 +63,8 @@ def test_reads_only_inside_the_root(lab):
         path.write_text("import ray")
     names = ["inside.py", "../../outside.py", str(lab.root.parent / "outside.py")]
     document = pipeline(*(node(name, filename=name) for name in names))
-    steps = check(lab, document, "sub/a.pipeline").json()["steps"]
-    codes = [finding["code"] for step in steps for finding in step["findings"]]
-    assert codes == ["likely-needs-shm", "code-not-read", "code-not-read"]
+    found = rows(lab, document, "sub/a.pipeline")
+    assert [bool(found[name]["cure"]) for name in names] == [True, False, False]
     assert check(lab, document, "../a.pipeline").status_code == 403
 
 

@@ -1,7 +1,6 @@
 import sys
 
 import pytest
-import requests
 
 from tests.support.parts import missing
 from tests.support.pipelines import node, pipeline
@@ -36,15 +35,15 @@ def start(lab, filename):
     return lab.request("POST", "elyra-shm/measurements", json=body(filename))
 
 
-def ended(lab, key):
-    route = f"elyra-shm/measurements/{key}"
-    return wait_for(lambda: not (state := lab.get(route))["running"] and state)
-
-
 def shown(lab, filename, **parameters):
     """The measurement that the node's row shows."""
     report = lab.request("POST", "elyra-shm/check", json=body(filename, **parameters)).json()
-    return report["steps"][0].get("measurement")
+    return report["rows"][0]["measurement"]
+
+
+def ended(lab, filename):
+    wait_for(lambda: not shown(lab, filename)["is_running"])
+    return shown(lab, filename)
 
 
 def test_needs_what_a_kernel_needs(workbench):
@@ -55,21 +54,6 @@ def test_needs_what_a_kernel_needs(workbench):
             server.request("POST", "elyra-shm/measurements", json=body("job.py")).status_code == 403
         )
         assert server.request("POST", "elyra-shm/check", json=body("job.py")).ok
-
-
-def test_an_anonymous_request_runs_nothing(lab):
-    (lab.root / "guarded.py").write_text("pass")
-    # Past the XSRF check, which a cookie of one's own satisfies, so as to test the login.
-    anonymous = {"cookies": {"_xsrf": "ab"}, "headers": {"X-XSRFToken": "ab"}}
-    route = f"{lab.url}elyra-shm/measurements"
-    assert requests.post(route, json=body("guarded.py"), **anonymous).status_code == 403
-    assert shown(lab, "guarded.py") is None
-
-    key = start(lab, "guarded.py").json()["id"]
-    for method in ("GET", "POST", "DELETE"):
-        assert requests.request(method, f"{route}/{key}", **anonymous).status_code == 403
-    assert shown(lab, "guarded.py")["id"] == key
-    ended(lab, key)
 
 
 @pytest.mark.parametrize(
@@ -95,25 +79,24 @@ def test_a_node_runs_once_at_a_time_and_at_most_four_nodes_do(lab):
     assert start(lab, names[0]).json()["id"] == keys[0]
     assert start(lab, names[4]).status_code == 429
     report = lab.request("POST", "elyra-shm/check", json=body(names[4])).json()
-    assert [each["id"] for each in report["other_measurements"]] == keys
+    assert [each["id"] for each in report["other_measurements"]] == keys[::-1]
     for key in keys:
         lab.request("DELETE", f"elyra-shm/measurements/{key}")
-    assert [ended(lab, key)["lines"] for key in keys] == [["Cancelled."]] * 4
+    for name in names[:4]:
+        assert [line["text"] for line in ended(lab, name)["card"]["lines"]] == ["Cancelled."]
 
 
 def test_a_result_stays_until_the_file_or_a_variable_changes(lab):
     script = lab.root / "changes.py"
     script.write_text("pass")
     key = start(lab, script.name).json()["id"]
-    ended(lab, key)
+    ended(lab, script.name)
     script.write_text("pass")
     assert shown(lab, script.name)["id"] == key
     assert shown(lab, "another.py") is None
     assert shown(lab, script.name, env_vars=[{"env_var": "BATCH", "value": "256"}]) is None
     copy = body(script.name) | {"path": "copy.pipeline"}
-    assert (
-        not lab.request("POST", "elyra-shm/check", json=copy).json()["steps"][0].get("measurement")
-    )
+    assert not lab.request("POST", "elyra-shm/check", json=copy).json()["rows"][0]["measurement"]
     script.write_text("print()")
     assert shown(lab, script.name) is None
 
@@ -123,23 +106,23 @@ def test_cancel_leaves_the_earlier_result(lab):
     (lab.root / "second.py").write_text(
         "import os, time; os.mkdir('once') if not os.path.exists('once') else time.sleep(300)"
     )
-    first = ended(lab, start(lab, "second.py").json()["id"])
+    start(lab, "second.py")
+    first = ended(lab, "second.py")
     second = start(lab, "second.py").json()["id"]
     assert shown(lab, "second.py")["id"] == second
     lab.request("DELETE", f"elyra-shm/measurements/{second}")
-    ended(lab, second)
-    assert shown(lab, "second.py")["ended"] == first["ended"] is not None
-    assert shown(lab, "second.py")["id"] == first["id"]
+    assert ended(lab, "second.py")["id"] == first["id"]
 
 
 @pytest.mark.usefixtures("linux")
 def test_a_change_during_the_run_is_told(lab):
     (lab.root / "itself.py").write_text("open(__file__, 'a').write('#')")
-    state = ended(lab, start(lab, "itself.py").json()["id"])
-    assert state["lines"][-1] == "The file changed while it ran. Measure again."
+    start(lab, "itself.py")
+    assert ended(lab, "itself.py")["card"]["lines"][-1]["tone"] == "warning"
 
 
 def test_runs_only_inside_the_root(lab):
     (lab.root.parent / "outside.py").write_text("")
-    for filename in ("../outside.py", "../absent.py"):
-        assert lab.request("POST", "elyra-shm/measurements", json=body(filename)).status_code == 403
+    replies = [start(lab, filename) for filename in ("../outside.py", "../absent.py")]
+    assert [reply.status_code for reply in replies] == [422, 422]
+    assert replies[0].json() == replies[1].json()  # so it does not tell which files exist

@@ -95,6 +95,14 @@ class Editor:
         self.page.get_by_role("menuitem", name=title, exact=True).click()
         self.page.locator(".lm-Menu-item", has_text=item).click()
 
+    def rename(self, name):
+        self.tab().click()
+        self.tab().click(button="right")
+        self.page.locator(".lm-Menu-item", has_text="Rename").click()
+        self.type(f"{name}\n", self.dialog.locator("input"))
+        self.path = self.path.with_name(name)
+        self.tab().wait_for()
+
     def node(self, name):
         return self.visible(".d3-node-group").filter(has=self.page.get_by_text(name, exact=True))
 
@@ -121,8 +129,20 @@ class Editor:
         return self.visible(".elyra-shm-note")
 
     @property
+    def note_error(self):
+        return self.note.locator(".elyra-shm-error")
+
+    @property
+    def note_warning(self):
+        return self.note.locator(".elyra-shm-warning")
+
+    @property
     def dialog(self):
         return self.page.locator(".jp-Dialog")
+
+    @property
+    def resume_box(self):
+        return self.visible(".elyra-shm-resume")
 
     @property
     def notification(self):
@@ -131,7 +151,7 @@ class Editor:
     @property
     def section(self):
         """Our part of one of Elyra's dialogs."""
-        return self.visible(".elyra-shm-section")
+        return self.visible(".elyra-shm-section:not(.elyra-shm-resume)")
 
     @property
     def overview_button(self):
@@ -149,6 +169,9 @@ class Editor:
         """A node's line in the overview, with its details if they are unfolded."""
         return self.overview.locator("tbody").filter(has=self.page.get_by_title(name, exact=True))
 
+    def last_run(self, name):
+        return self.row(name).locator("td[data-column=run]")
+
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
 
@@ -158,6 +181,9 @@ class Editor:
     def open_dialog(self, action):
         """Press Export or Run, and choose the runtime."""
         self.toolbar(action)
+        self.choose_runtime()
+
+    def choose_runtime(self):
         expect(self.dialog).to_be_visible()
         if "unsaved changes" in self.dialog.inner_text():
             self.accept_dialog()

@@ -14,9 +14,9 @@ import minio
 import yaml
 
 from elyra_shm.advice.identity import digest_in
+from elyra_shm.cluster.folders import Folders
 from elyra_shm.formats.nodes import nodes_of
 from elyra_shm.pod.reporter import report_key
-from elyra_shm.usage.reports import reports_folder
 from examples.sandbox import storage
 
 MIB = 2**20
@@ -62,7 +62,7 @@ def report(**fields):
 
 def store_report(s3, pipeline_stem, node_id, *, prefix="", data=None, **fields):
     """Store a node's newest report: `report(**fields)`, or else these bytes."""
-    folder = reports_folder(prefix, f"{pipeline_stem}.pipeline", node_id)
+    folder = Folders(prefix, f"{pipeline_stem}.pipeline").reports(node_id, fields.get("mark", ""))
     data = json.dumps(report(**fields)).encode() if data is None else data
     key = report_key(folder, time.time(), "run", "pod")
     client(s3).put_object(BUCKET, key, io.BytesIO(data), len(data))

@@ -1,0 +1,79 @@
+"""The steps that will probably fail as they are, and the buttons that change a step's values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from elyra_shm.findings import uses_of
+from elyra_shm.runs.rows import Row
+from elyra_shm.runs.words import STATES, plural
+from elyra_shm.server.replies import Action, NamedLine, Offer
+from elyra_shm.server.wording import described
+from elyra_shm.step import NewValues, Step
+
+_MOST_LINES = 5
+
+
+@dataclass(frozen=True)
+class Need:
+    step: Step
+    #: The rest of a sentence that starts with the step's name.
+    reason: str
+    cure: NewValues
+
+
+def need_of_hint(step: Step) -> Need:
+    activity = step.scan().activity or f"uses {uses_of(step)}"
+    reason = f"{activity}, which usually crashes or hangs without more shared memory"
+    return Need(step, reason, NewValues("auto"))
+
+
+def need_of_run(run: Row) -> Need | None:
+    if not run.needs_cure or not run.verdict:
+        return None
+    reason = f"{STATES[run.verdict.state].clause} in its last run"
+    return Need(run.step, reason if run.verdict.certain else f"probably {reason}", run.apply)
+
+
+def cure_of(needs: Sequence[Need]) -> Action:
+    """Return one button for all these cures."""
+    cures = [need.cure for need in needs]
+    size = next((cure.size for cure in cures if cure.size), None)
+    if _are_alike(needs) and size:
+        label = f"Set shared memory to {described(cures[0])}"
+    elif _are_alike(needs):
+        label = f"Set {described(cures[0])}"
+    elif size:
+        label = f"Set {size}, and raise RAM"
+    else:
+        label = "Raise RAM"
+    return Action(label, {need.step.id: need.cure for need in needs})
+
+
+def offer_of(needs: Sequence[Need]) -> Offer | None:
+    if not needs:
+        return None
+    lines = []
+    for need in needs[:_MOST_LINES]:
+        gets = "" if _are_alike(needs) else f" It gets {described(need.cure)}."
+        lines.append(NamedLine(need.step.name, f" {need.reason}.{gets}"))
+    if len(needs) > _MOST_LINES:
+        lines.append(NamedLine("", f"And {plural(len(needs) - _MOST_LINES, 'more step')}."))
+    return Offer(lines, cure_of(needs))
+
+
+def apply_actions(step: Step, values: NewValues, without_ram: NewValues) -> list[Action]:
+    """Return Apply for the size alone, and with RAM. A label says all that its button stores."""
+    actions: list[Action] = []
+    for each in dict.fromkeys([without_ram, values]):
+        if each:
+            label = f"Apply {described(each)}"
+            actions.append(Action(label, {step.id: each}, "plain" if actions else "primary"))
+    return actions
+
+
+def fit_action(step: Step, values: NewValues) -> Action:
+    return Action(f"Fit to {described(values)}", {step.id: values}, "quiet")
+
+
+def _are_alike(needs: Sequence[Need]) -> bool:
+    return all(need.cure == needs[0].cure for need in needs)

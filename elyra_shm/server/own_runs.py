@@ -1,0 +1,66 @@
+"""Which of a file's own runs is the newest, and whether it is still under way."""
+
+import math
+import time
+from collections.abc import Sequence
+from datetime import datetime
+
+from elyra_shm.runs.attempt import Run
+from elyra_shm.runs.history import Facts
+from elyra_shm.runs.rows import Row
+from elyra_shm.runs.state import DONE, FAILURES, State
+from elyra_shm.runs.whose import Whose
+from elyra_shm.server.replies import OwnRun
+from elyra_shm.settings import SharedMemory
+from elyra_shm.watched import why_no_report
+
+# With no backend, a run that has started no watched step for this long is taken to be over.
+_PATIENCE_SECONDS = 30 * 60
+
+
+def newest_own_run(facts: Facts, rows: Sequence[Row], settings: SharedMemory) -> OwnRun | None:
+    if facts.whose != Whose.OWN:
+        return None
+    if facts.run:
+        return own_run(facts.run)
+    if not facts.run_ids:
+        return None
+    run_id = facts.run_ids[0]
+    return OwnRun(run_id, _seems_under_way(facts, run_id, rows, settings))
+
+
+def own_run(run: Run) -> OwnRun:
+    return OwnRun(run.id, is_under_way=not run.finished)
+
+
+def seconds_since(moment: str) -> float:
+    """Return the age of a time as an Attempt has it. One that cannot be read is long ago."""
+    try:
+        return time.time() - datetime.strptime(moment, "%Y-%m-%dT%H:%M:%S%z").timestamp()
+    except ValueError:
+        return math.inf
+
+
+def _seems_under_way(
+    facts: Facts, run_id: str, rows: Sequence[Row], settings: SharedMemory
+) -> bool:
+    """Whether a run goes on, as far as the reports of its watched steps tell."""
+    receipt = facts.receipt_of(run_id)  # a run on Airflow has none
+    silence = seconds_since(receipt.submitted) if receipt else math.inf
+    reached = {}
+    for row in rows:
+        last = row.history.last
+        if not last or last.run != run_id:
+            continue
+        if last.use and last.use.end == State.RUNNING:
+            return True
+        if last.use:
+            silence = min(silence, seconds_since(last.started) - last.use.seconds)
+        reached[row.step.id] = row.state
+    if silence > _PATIENCE_SECONDS or any(state in FAILURES for state in reached.values()):
+        return False
+    if receipt:
+        watched = [key for key, node in receipt.nodes.items() if node.is_watched]
+    else:
+        watched = [row.step.id for row in rows if not why_no_report(row.step, settings)]
+    return any(reached.get(key) not in DONE for key in watched)
