@@ -87,6 +87,18 @@ CONTAINER_CONFIG = _stuck(
     "its container could not be made",
     "Check the step's secrets, variables and volumes against the message.",
 )
+CONTAINER_START = _other(
+    "container-start",
+    "the node could not start its container",
+    "Check the step's image, command and volumes against the message, or show it to your admin.",
+    "pod",
+)
+NO_ENTRY_POINT = _other(
+    "no-command",
+    "its image lacks the command {name}",
+    "Use an image that has it, or correct the command.",
+    "pod",
+)
 NO_NODE = _waits(
     "no-node",
     "no node has enough free {name} for it",
@@ -167,6 +179,17 @@ LAUNCHER = _other(
     "If its message names nothing of the step's, show it to your admin.",
     "launcher",
 )
+ARGO = _other(
+    "argo",
+    "Argo could not collect the step's outputs",
+    "If the step wrote them, show your admin the message and the log of the pod's wait container.",
+    "launcher",
+)
+SERVICE_ACCOUNT = _other(
+    "service-account",
+    "its service account lacks a permission on {name}",
+    "Ask your admin to grant what the message names.",
+)
 
 # The shell, and Elyra's bootstrapper
 
@@ -174,6 +197,11 @@ NO_COMMAND = _other(
     "no-command",
     "the command {name} was not found",
     "Use an image that has it, or correct the command.",
+)
+NO_SCRIPT = _other(
+    "no-script",
+    "Python could not open the script {name}",
+    "Check its path in the command, and that the image has it.",
 )
 WRONG_PLATFORM = _other(
     "wrong-platform",

@@ -135,9 +135,7 @@ class Notes:
         seen = self.sightings.setdefault(code, new)
         seen.position = self.position
         seen.source = seen.source or source
-        says_more = len(sign.cause.what) > len(seen.cause.what)
-        is_easier_to_quote = len(line.text) <= LONGEST_QUOTE < len(seen.line.text)
-        if says_more or is_easier_to_quote:
+        if _says_more(new, seen):
             self.sightings[code] = new
         if sign.cause.asked_bytes and (not self.request or _ask(new) > _ask(self.request)):
             self.request = new
@@ -162,6 +160,15 @@ class Notes:
                 ram_peak=_bytes_in(match["ram"]),
                 ram_limit=_bytes_in(match["limit"]) if match["limit"] else None,
             )
+
+
+def _says_more(new: Sighting, known: Sighting) -> bool:
+    """Return whether a later line is better evidence of a cause than the one that is kept."""
+    if len(new.cause.what) != len(known.cause.what):  # one of them has the name
+        return len(new.cause.what) > len(known.cause.what)
+    if known.line.text.lstrip().lower().startswith("reason:"):  # a pod's message follows it
+        return new.cause.stage == "pod"
+    return len(new.line.text) <= LONGEST_QUOTE < len(known.line.text)
 
 
 def _ask(seen: Sighting) -> tuple[bool, int]:

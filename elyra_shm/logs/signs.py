@@ -85,6 +85,13 @@ _POD_START = (
     Row(causes.IMAGE_PULL, "invalidimagename"),
     Row(causes.RUNS_AS_ROOT, "container has runasnonroot"),
     Row(causes.CONTAINER_CONFIG, "createcontainer", r"createcontainer(?:config)?error"),
+    Row(
+        causes.NO_ENTRY_POINT, "exec: ", rf"exec: {_QUOTED}: (?:executable file not|stat .*no such)"
+    ),
+    Row(causes.CONTAINER_START, "oci runtime", "oci runtime (?:create|start) failed"),
+    Row(causes.CONTAINER_START, "containercannotrun"),
+    Row(causes.CONTAINER_START, "starterror", r"\bstarterror\b"),
+    Row(causes.CONTAINER_START, "argument list too long", r"^exec \S+: argument"),
     # The kubelet says this of pods that have ended.
     Row(None, "for volume", r"failed for volume .* not registered"),
     Row(causes.VOLUME_IN_USE, "for volume", rf"multi-attach error for volume {_QUOTED}"),
@@ -100,7 +107,7 @@ _POD_START = (
     Row(
         causes.NO_MATCHING_NODE,
         _NO_NODES,
-        r"didn't match.* (?:selector|affinity)|affinity conflict",
+        r"didn'+t match.* (?:selector|affinity)|affinity conflict",
     ),
     Row(causes.TAINT, _NO_NODES, _TAINT),
     Row(causes.UNSCHEDULABLE, _NO_NODES, r"\b0/\d+ nodes"),
@@ -261,13 +268,13 @@ _AROUND_THE_JOB = (
     ),
     Row(causes.DOWNLOAD, "curl: (", r"curl: \(\d+\)", ("shell",)),
     Row(causes.DOWNLOAD, "bootstrapper.py", r"can't open file \S*bootstrapper\.py"),
+    Row(causes.NO_SCRIPT, "can't open file", rf"python[\d.]*: can't open file {_QUOTED}"),
     Row(
         causes.NO_COMMAND,
         "not found",
         r"^(?:/\S*/)?(?:ba)?sh: (?:(?:line )?\d+: )?(?P<name>\S+): (?:command )?not found",
         _SETUP,
     ),
-    Row(causes.NO_COMMAND, "not found", rf"exec: {_QUOTED}: executable file not found"),
     Row(causes.WRONG_PLATFORM, "exec format error"),
     Row(causes.PYTHON_VERSION, "not supported for elyra", rf"version of python {_QUOTED}"),
     Row(
@@ -312,6 +319,14 @@ _AROUND_THE_JOB = (
         "main.go:",
         rf"{_FATAL}failed to execute component: .*code = unavailable",
     ),
+    # Argo warns of a permission that it can do without.
+    Row(None, "forbidden", "level=(?:warn|info)"),
+    Row(
+        causes.SERVICE_ACCOUNT,
+        "forbidden",
+        rf"user \W+system:serviceaccount:.* cannot \w+ resource {_QUOTED}",
+    ),
+    Row(causes.ARGO, "failed to save outputs"),
     Row(causes.LAUNCHER, "main.go:", rf"{_FATAL}(?!.*(?:exit status \d+|signal: [a-z ()]+)$)"),
 )
 

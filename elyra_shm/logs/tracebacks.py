@@ -86,6 +86,8 @@ class _Traceback:
     is_ignored: bool = False
     place: Place | None = None
     execution_count: int | None = None
+    #: The spaces before each of its lines, if a program that passed it on indented it.
+    margin: str = ""
     is_in_multiprocessing: bool = False
     #: Whether another process has printed since its last frame.
     was_interrupted: bool = False
@@ -106,7 +108,9 @@ class Tracebacks:
 
     def add(self, line: Line, position: int) -> bool:
         """Read a line. Return whether it is a traceback's frame or code, which shows no cause."""
-        text = _GROUP_MARGIN.sub("", line.text) if self._open else line.text
+        text = line.text
+        if self._open:
+            text = _GROUP_MARGIN.sub("", text).removeprefix(self._open.margin)
         if _CHAIN.match(text) and self._last:
             self._open = _Traceback(self._last.began, self._last.is_ignored)
         elif _IGNORED.match(text):
@@ -132,6 +136,7 @@ class Tracebacks:
     def _add_frame(self, frame: re.Match[str], line: Line, position: int) -> None:
         self._open = self._open or _Traceback(position)  # a SyntaxError has no heading
         self._open.was_interrupted = False
+        self._open.margin = _margin_of(line.text)
         file = frame["file"]
         self._open.is_in_multiprocessing |= "/multiprocessing/" in file
         if not _NOT_THE_USERS.search(file) and not _NOTEBOOK_FILE.search(file):
@@ -164,6 +169,12 @@ class Tracebacks:
         known = self.error
         if not known or error.weight >= known.weight or error.began - known.ended > NEARBY_LINES:
             self.error = error
+
+
+def _margin_of(frame: str) -> str:
+    """Return the spaces before a frame, but for the two that Python puts there."""
+    indent = len(frame) - len(frame.lstrip(" "))
+    return " " * (indent - 2)
 
 
 def _is_class(name: str, *, follows_a_frame: bool) -> bool:

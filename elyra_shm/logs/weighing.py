@@ -21,15 +21,21 @@ _WATCHER_CODES = frozenset(
 _SEEN_FULL_CODES = (causes.NEARLY_FULL.code, causes.FAILED_WHILE_FULL.code)
 # These also follow from other causes, so they give way: the first of them most readily.
 _BROAD_CODES = (
+    causes.ARGO.code,
     causes.LAUNCHER.code,
     causes.DEADLINE.code,
     causes.UNSCHEDULABLE.code,
+    causes.CONTAINER_START.code,
     causes.CONTAINER_CONFIG.code,
     causes.MOUNT.code,
     causes.PIP.code,
     causes.DOWNLOAD.code,
 )
-_LAUNCHER_CODES = (causes.LAUNCHER.code, causes.LAUNCHER_METADATA.code)
+# What KFP and Argo do after a job can fail too, which matters only if the job did not.
+_AFTERMATH_CODES = frozenset(
+    cause.code
+    for cause in (causes.LAUNCHER, causes.LAUNCHER_METADATA, causes.ARGO, causes.SERVICE_ACCOUNT)
+)
 # Mistakes in the code. A library that has run out of memory raises none of these.
 _PLAIN_EXCEPTION = re.compile(
     r"(?:Name|UnboundLocal|Key|Index|Type|Value|Attribute|Import|ModuleNotFound|Syntax|Indentation"
@@ -42,7 +48,7 @@ _STAGE_FAILURES: dict[Stage | None, str] = {
     "inputs": "Elyra could not fetch its inputs",
     "outputs": "Elyra could not upload its outputs",
 }
-_MISSING_MODULE = re.compile(r"No module named '([\w.]{1,200})'")
+_MISSING_MODULE = re.compile(r"No module named '?([\w.]{1,200})")
 _MISSING_FILE = re.compile(
     r"(?:No such file or directory|No such file|cannot open file):? '([^']{1,200})'"
     r"|^(\S{1,200}) not found\.$"  # NumPy
@@ -56,6 +62,10 @@ def facts_of(notes: Notes) -> LogFacts:
     if notes.watcher_saw_a_pass:
         sightings = [seen for seen in sightings if seen.cause.certain]
         error = None
+    if notes.stages.return_code is not None:  # it ran, so the log spoke of another pod's start
+        sightings = [
+            seen for seen in sightings if seen.cause.stage != "pod" or not seen.line.number
+        ]
     cause = _cause(notes, sightings, error)
     others = [seen for seen in sightings if seen.cause.certain and not _is_part_of(seen, cause)]
     return LogFacts(
@@ -82,8 +92,9 @@ def _last_error(notes: Notes) -> Raised | None:
 def _cause(notes: Notes, sightings: list[Sighting], error: Raised | None) -> Cause | None:
     stage = notes.stages.stage
     rivals = [seen for seen in sightings if not error or _outweighs(seen, error, stage)]
-    if notes.stages.return_code:  # the job had failed before the launcher did
-        rivals = [seen for seen in rivals if seen.cause.code not in _LAUNCHER_CODES]
+    has_raised = error is not None and error.weight == Weight.WITH_TRACEBACK
+    if has_raised or notes.stages.return_code:
+        rivals = [seen for seen in rivals if seen.cause.code not in _AFTERMATH_CODES]
     best = _weightiest(rivals)
     if best and not best.cause.is_warning:
         return _from_sighting(notes, best, sightings, error)

@@ -78,7 +78,11 @@ def test_a_pod_that_does_not_start(message, code, name, needs_a_person):
         ("Pod was terminated in response to imminent node shutdown.", "preempted"),
         ("pod deleted", "preempted"),
         ("Step exceeded its deadline", "deadline"),
-        ('StartError (exit code 128): exec: "sh": executable file not found', "no-command"),
+        ("failed to save outputs: timed out waiting for the condition", "argo"),
+        (
+            'forbidden: User "system:serviceaccount:a:b" cannot patch resource "pods"',
+            "service-account",
+        ),
         ("main: Error (exit code 1): elyra-shm: out-of-shm: 48 MiB was refused.", "refused"),
         ("main: Error (exit code 1): elyra-shm: out-of-shm: any words", "failed-while-full"),
         ("main: Error (exit code 1): elyra-shm: failed: any words", None),

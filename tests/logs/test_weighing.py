@@ -130,12 +130,20 @@ RAISED = [TRACEBACK, frame("/app/fit.py", 7), LIBRARY, KEY]
         [*RAISED, TRACEBACK, frame("run.py"), "subprocess.CalledProcessError: status 1"],
         [*RAISED, "Exception ignored in: <function A.__del__>", TRACEBACK, "TypeError: None"],
         [*RAISED, "Error: the run failed"],
+        [*RAISED, "failed to save outputs: no such file"],
+        [f"    {line}" for line in "\n".join(RAISED).split("\n")],
+        [
+            "  + Exception Group Traceback (most recent call last):",
+            "  | ExceptionGroup: 1 error",
+            "  +-+------ 1 ------",
+            *(f"    | {line}" for line in "\n".join(RAISED).split("\n")),
+        ],
     ],
 )
 def test_the_exception_that_matters(lines):
     facts = read(lines)
     assert facts.cause.what == "KeyError at fit.py, line 7: 'label'"
-    assert facts.cause.evidence[-1].text == KEY
+    assert facts.cause.evidence[-1].text.endswith(KEY)
 
 
 @pytest.mark.parametrize("name", ["AssertionError", "KeyboardInterrupt", "socket.timeout", "Oops"])
@@ -175,6 +183,8 @@ def test_the_closing_lines_are_no_cause():
         ),
         ([DOWNLOADING, NO_MATCH, *CLOSING], "bootstrapper", "pip"),
         ([DOWNLOADING, "something new", *CLOSING], "shell", None),
+        (["python: can't open file 'fit.py': [Errno 2] No such file"], None, "no-script"),
+        (["docker: OCI runtime create failed", *CLOSING], "job", "exit"),
         (["exec /bin/sh: exec format error"], None, "wrong-platform"),
         (
             [TRACEBACK, frame("bootstrapper.py", 1, "package_install"), "KeyError: 1"],
@@ -238,3 +248,14 @@ def test_the_last_lines_are_the_jobs_and_a_progress_bar_is_one():
     facts = read([*map(str, range(500)), "".join(f"\r{n}%|##|" for n in range(100))], ELYRA)
     assert [line.text for line in facts.last_lines[-3:]] == ["498", "499", "99%|##|"]
     assert facts.last_lines[-1].number == 503
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["  Reason: StartError", "  Message: OCI runtime create failed: mounting"],
+        ["Error: ErrImagePull", 'Failed to pull image "fit:9"', "Error: ImagePullBackOff"],
+    ],
+)
+def test_of_a_pods_lines_the_one_that_says_most_is_quoted(lines):
+    assert [line.number for line in read(lines).cause.evidence] == [2]

@@ -153,6 +153,13 @@ _MOUNT = 'Warning  FailedMount  1m  kubelet  MountVolume.SetUp failed for volume
 #: Why a pod does not start: the message, its code, what it names, and whether someone has to act.
 WAITING = [
     (
+        'StartError (exit code 128): exec: "sh": executable file not found',
+        "no-command",
+        "sh",
+        False,
+    ),
+    ("Error: OCI runtime create failed: error mounting", "container-start", "", False),
+    (
         f'{_PENDING}ImagePullBackOff: Back-off pulling image "team/Fit:9"',
         "image-pull",
         "team/Fit:9",
