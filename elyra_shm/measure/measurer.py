@@ -136,6 +136,7 @@ class Measurer:
         other = larger[0] if larger else self._control_run()
         ended_troubles = _troubles(trial) - _troubles(other)
         trial.cured_by_more_room = went_well(other.attempt) and bool(ended_troubles)
+        trial.same_with_more_room = _last_words(trial) == _last_words(other)
 
     def _control_run(self) -> LocalRun:
         if self._control is None:
@@ -172,6 +173,10 @@ def _shows_need(run: LocalRun) -> bool:
 def _without_amounts(advice: Advice) -> Advice:
     """Return what is left of advice when no run shows the need: that the job ran out, if it did."""
     return replace(advice, size=None, ram=None, most_ram=0)
+
+
+def _last_words(run: LocalRun) -> tuple[int | None, list[str]]:
+    return run.status.exit_code, run.output.last_lines[-1:]
 
 
 def _troubles(run: LocalRun) -> set[str]:

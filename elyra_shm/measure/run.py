@@ -32,8 +32,9 @@ class LocalRun:
     last_change: float = 0
     #: Whether it was ended on purpose, and not because it seemed to hang.
     stopped: bool = False
-    #: Whether a later run with more room was free of its troubles.
+    #: Whether a later run with more room was free of its troubles, or ended in just the same way.
     cured_by_more_room: bool = False
+    same_with_more_room: bool = False
 
     @property
     def paused(self) -> bool:
@@ -65,6 +66,7 @@ class LocalRun:
             ram_peak=status.ram_peak,
             was_oom_killed=status.ended_for_memory or kernel_killed_it,
             cured_by_more_room=self.cured_by_more_room,
+            same_with_more_room=self.same_with_more_room,
             seconds=self.seconds,
             curve=tuple(self.curve.points),
             doubts=tuple(self._doubts()),

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from elyra_shm.errors import printable
-from elyra_shm.logs import causes
 from elyra_shm.measure.measurer import Measurement
 from elyra_shm.measure.room import ON_THE_CLUSTER, private_shm_problem
 from elyra_shm.measure.run import LocalRun
@@ -35,7 +34,8 @@ def summary_of(result: Measurement, step: Step | None, settings: SharedMemory) -
     """Tell a measurement. `step` is None for a job that is no node, whose RAM is not known."""
     lines = [*_observed(result), *result.basis.use.doubts]
     if not result.advice.size:
-        lines.append(f"No size can be advised: {_why_not(result)}")
+        missing = "exact size" if result.advice.ran_out else "size"
+        lines.append(f"No {missing} can be advised: {_why_not(result)}")
     if step:
         apply = new_values(result.advice, step, settings)
         advised = advice_lines(result.advice, step, settings)
@@ -86,16 +86,20 @@ def _on_cause(run: LocalRun) -> Iterator[str]:
         yield from remarks_on(run.attempt, verdict)
     if verdict.state != State.FAILED:
         return
+    if cause and cause.kind != "other" and cause.fix:
+        if cause.kind == "out-of-ram":
+            yield "That may be for lack of memory."
+        yield cause.fix  # what else has the same effect
+    looks_like_shm = cause is not None and cause.kind == "out-of-shm"
     if verdict.may_lack_shm:
         yield f"We cannot tell whether {format_bytes(run.use.room)} of /dev/shm was too little."
-    if cause is None or cause.code == causes.EXCEPTION.code:
-        return
-    if cause.kind == "out-of-ram":
-        yield "That may be for lack of memory."
-    elif cause.kind == "other" and cause.certain:
+    elif looks_like_shm or _has_known_cause(run):
         yield "More shared memory would not cure that."
-    if cause.kind != "other" and cause.fix:
-        yield cause.fix  # what else has the same effect
+
+
+def _has_known_cause(run: LocalRun) -> bool:
+    cause = run.verdict.cause
+    return cause is not None and cause.certain
 
 
 def _observed(result: Measurement) -> Iterator[str]:
@@ -114,7 +118,7 @@ def _observed(result: Measurement) -> Iterator[str]:
         yield f"It asked for {format_bytes(asked)}, which is more than it touched."
     if seconds := run.status.paused_seconds:
         yield f"The job was paused for {seconds:.1f} s, so that its queues filled."
-        if run.verdict.state == State.FAILED:
+        if run.verdict.state == State.FAILED and not _has_known_cause(run):
             yield "If it has time-outs, try `elyra-shm measure --no-pause`."
     if not run.is_private:
         yield (

@@ -38,6 +38,8 @@ class Use:
     ended_as_hung: bool = False
     #: Whether the same job was free of this run's troubles when it had more room.
     cured_by_more_room: bool = False
+    #: Whether it failed in just the same way then.
+    same_with_more_room: bool = False
     seconds: float = 0
     #: The most of /dev/shm in use in each of equal slots of time.
     curve: tuple[int, ...] = ()

@@ -182,6 +182,6 @@ def _had_plenty(attempt: Attempt) -> bool:
     use = attempt.use
     if not use:
         return bool(attempt.given and attempt.given.room is None)
-    if use.no_cap:
+    if use.no_cap or use.same_with_more_room:
         return not _was_tight(use)
     return use.room > max(_ALWAYS_SEEN_FILLING, 2 * (use.peak + use.asked))

@@ -95,6 +95,7 @@ def test_another_failure_is_never_answered_with_a_size(script, failure, code):
     result = Measurer(file_job(job)).try_sizes([Size("64Mi")])
     verdict = result.trials[0].verdict
     assert (verdict.state, verdict.cause.code) == ("failed", code)
+    assert not verdict.may_lack_shm
     assert result.advice.size is None
     assert not result.advice.ran_out
 
@@ -114,10 +115,9 @@ def test_a_silent_failure_shows_its_exit_status(script):
 
 
 def test_a_failure_under_a_cap_is_not_blamed_on_it_if_more_room_fails_too(script):
-    job = script(ROOM + "assert room > 200, 'early'\nraise ValueError('late')")
-    [trial] = report(job, "--try", "64Mi")["trials"]
-    assert trial["outcome"] == "failed"
-    assert trial["output"].endswith("early")
+    job = script(ROOM + "room > 200 or os.kill(os.getpid(), 7)\nraise ValueError('late')")
+    verdict = Measurer(file_job(job)).try_sizes([Size("64Mi")]).trials[0].verdict
+    assert (verdict.state, verdict.may_lack_shm) == ("failed", True)
 
 
 def test_a_failed_verify_withdraws_the_advice(script, tmp_path):
