@@ -18,6 +18,7 @@ _COLOURS = {"error": "red", "warning": "yellow", "hint": "cyan"}
 
 
 def print_json(report: object) -> None:
+    """Print a command's --json report."""
     click.echo(json.dumps(report, indent=2))
 
 
@@ -54,6 +55,7 @@ def print_steps(
 
 
 def print_findings(name: str, findings: Iterable[Finding], *, err: bool = False) -> None:
+    """Print a line for each finding of the step of this name."""
     for finding in findings:
         severity = click.style(finding.severity, fg=_COLOURS[finding.severity])
         click.echo(f"{severity}: {printable(name)}: {finding}", err=err)

@@ -28,6 +28,8 @@ _Seen = dict[bytes, list[_Descriptor]]
 
 @dataclass
 class Process:
+    """A process, and what it holds."""
+
     pid: int
     name: str
     instances: int = 0
@@ -36,6 +38,8 @@ class Process:
 
 @dataclass
 class User:
+    """A user, and what all their processes hold. The kernel's limits are for each user."""
+
     uid: int
     name: str
     instances: int = 0

@@ -125,9 +125,9 @@ def _nested(values: list[tuple[Keys, object]]) -> str:
     """Return the JSON of a new value that has each of these under its path."""
     holder: dict[str | int, Any] = {}  # under "", as a path may be empty
     for keys, value in values:
-        *parents, last = ("", *keys)
+        path = ("", *keys)
         parent = holder
-        for key in parents:
+        for key in path[:-1]:
             parent = parent.setdefault(key, {})
-        parent[last] = value
+        parent[path[-1]] = value
     return json.dumps(holder[""], ensure_ascii=False)

@@ -81,6 +81,7 @@ def primary_index(document: Json) -> int:
 
 
 def primary_app_data(document: Json) -> Json:
+    """Return what Elyra stores of the pipeline as a whole: its format, runtime and properties."""
     return mapping(document["pipelines"][primary_index(document)], "app_data")
 
 

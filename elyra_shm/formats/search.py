@@ -24,6 +24,7 @@ def files_in(names: Sequence[str]) -> Iterator[tuple[str, bool]]:
 
 
 def are_one_file(names: Sequence[str]) -> bool:
+    """Whether the user named one file, and neither several nor a folder."""
     return len(names) == 1 and not _is_folder(names[0])
 
 

@@ -113,6 +113,7 @@ def require_writable(path: Path) -> None:
 
 
 def cannot_write(path: Path, cause: str | None) -> UserError:
+    """Return the error for a write that left the file as it was."""
     return UserError(f"{printable(str(path))}: cannot write it: {cause}. Nothing changed.")
 
 

@@ -43,7 +43,7 @@ def command_calls(command: Sequence[str]) -> Iterator[Call]:
     name = posixpath.basename(program)
     if name not in _ONLY_LOOKS and any(map(SHM_PATH.match, command)):
         yield Call("/dev/shm")
-    has_inline_script = len(words) > 1 and _SCRIPT_FLAG.fullmatch(words[0])
+    has_inline_script = len(words) > 1 and bool(_SCRIPT_FLAG.fullmatch(words[0]))
     if name in ("sh", "bash") and has_inline_script:
         yield from (call for _, call in script_calls(words[1]))
         yield from command_calls(words[2:])  # KFP wraps a command in a script that ends with "$@"

@@ -21,7 +21,7 @@ def test_container_ops(tmp_path):
     python = add_us(environment("elyra-3", "elyra==3.15.0"))
     result = subprocess.run([python, "-c", PIPELINE], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert "RAM limit of 1 GB" in result.stderr, result.stderr
+    assert "above-memory-limit" in result.stderr, result.stderr
     text = (tmp_path / "out.yaml").read_text()
     assert limits(text) == {"sized": "512M", "auto": "auto", "off": None, "tight": "2Gi"}
     assert "9Gi" not in text
