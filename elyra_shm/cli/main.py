@@ -14,7 +14,7 @@ import click
 
 from elyra_shm.errors import FindingWarning, UserError
 
-_COMMANDS = ("show", "set", "measure", "usage", "explain", "local", "dsub", "doctor")
+_COMMANDS = ("show", "set", "run", "measure", "usage", "explain", "local", "dsub", "doctor")
 _STDOUT_AND_STDERR = (1, 2)
 _OUTPUT_ERRORS = (errno.EBADF, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.ENOSPC)
 
