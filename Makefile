@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest $(PYTEST_OPTIONS)
-LABEXTENSION := $(wildcard labextension/*.json labextension/src/* labextension/style/*)
+LABEXTENSION := $(wildcard labextension/*.json labextension/src/* labextension/src/*/* labextension/style/*)
 
 # Many images set this. Each process in a test's environment would then compile Elyra anew.
 unexport PYTHONDONTWRITEBYTECODE

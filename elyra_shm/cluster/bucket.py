@@ -134,9 +134,9 @@ class Bucket:
             http_client=pool,
         )
 
-    def _ask(self, question: Callable[[], T], seconds: float = ANSWER_SECONDS) -> T:
+    def _ask(self, question: Callable[[], T], seconds: float | None = None) -> T:
         try:
-            return within(seconds, question)
+            return within(seconds or ANSWER_SECONDS, question)
         except Absent:
             raise
         except _FAULTS as error:

@@ -169,15 +169,22 @@ def _missed_files(
     tasks = match_tasks(facts.run, facts.receipt_of(facts.run.id), steps)
     for step in steps:
         log = facts.logs.get(tasks[step.id].key) if step.id in tasks else None
-        name = log.cause.missing_file if log and log.cause else None
-        if name and step.filename and _lies_in((folder / step.filename).parent, name, root):
-            yield step.id, os.path.normpath(name)
+        missing = log.cause.missing_file if log and log.cause else None
+        if not (missing and step.filename):
+            continue
+        beside = (folder / step.filename).parent
+        name = os.path.normpath(missing)
+        package = name.removesuffix(".py")  # a module may be a folder
+        if _lies_in(beside, name, root):
+            yield step.id, name
+        elif package != name and _lies_in(beside, package, root):
+            yield step.id, f"{package}/"
 
 
 def _lies_in(folder: Path, name: str, root: Path | None) -> bool:
     try:
-        file = (folder / name).resolve()
+        path = (folder / name).resolve()
         bounds = (folder, root) if root else (folder,)
-        return all(file.is_relative_to(each.resolve()) for each in bounds) and file.is_file()
+        return all(path.is_relative_to(each.resolve()) for each in bounds) and path.exists()
     except (OSError, ValueError, RuntimeError):  # the name is from a log, and can be anything
         return False

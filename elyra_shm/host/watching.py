@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from elyra_shm.advice.words import shortage_cure
 from elyra_shm.errors import quote
 from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.host.delivery import add_watcher
 from elyra_shm.host.export import Export, current_export, exporting
 from elyra_shm.host.shell import Command, airflow_command, kfp_command
 from elyra_shm.host.versions import current_host
+from elyra_shm.runs.advice_words import shortage_cure
 from elyra_shm.step import Step
 from elyra_shm.watched import is_wanted
 

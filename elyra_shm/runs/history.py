@@ -140,9 +140,16 @@ def _history(facts: Facts, step: Step, digest: Digest, task: Task | None) -> His
         tuple(attempts[:MOST_RUNS]),
         facts.whose if last else None,
         was_watched=submitted.is_watched if submitted else None,
-        unpacked_file=None if missed in digest.parts else missed,
+        unpacked_file=None if _is_packed(missed, digest) else missed,
         notes=notes,
     )
+
+
+def _is_packed(name: str | None, digest: Digest) -> bool:
+    """Whether a file, or anything in a folder, is among a node's dependencies now."""
+    if name and name.endswith("/"):
+        return any(part.startswith(name) for part in digest.parts)
+    return name in digest.parts
 
 
 def _one_for_each_run(reports: Sequence[Report]) -> list[Report]:

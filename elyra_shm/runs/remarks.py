@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from elyra_shm.logs.facts import Line
+from elyra_shm.logs.quoting import quoted
 from elyra_shm.pod.outcome import is_full
 from elyra_shm.runs import words
 from elyra_shm.runs.attempt import Attempt, Use
@@ -24,9 +25,12 @@ def evidence_of(attempt: Attempt, verdict: Verdict) -> tuple[Line, ...]:
         return verdict.cause.evidence
     needs_a_reason = verdict.state in (State.FAILED, State.PENDING, State.UNKNOWN)
     is_a_guess = verdict.state in FAILURES and not verdict.certain
-    if attempt.log and (needs_a_reason or is_a_guess):
-        return attempt.log.last_lines
-    return ()
+    if not (needs_a_reason or is_a_guess):
+        return ()
+    last_lines = attempt.log.last_lines if attempt.log else ()
+    if attempt.task and attempt.task.message:
+        return (*last_lines, quoted(Line(0, attempt.task.message)))
+    return last_lines
 
 
 def remarks_on(attempt: Attempt, verdict: Verdict) -> Iterator[str]:

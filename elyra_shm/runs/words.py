@@ -57,6 +57,7 @@ UNWATCHED = {
 _TOLD_BY_THE_STATE = {
     cause.code for cause in (causes.SHM_FULL, causes.OOM_KILLED, causes.REFUSED, causes.HUNG)
 }
+_LONGEST_REASON = 160
 _SHORT_ID = 8
 _SECONDS_IN = {"day": 86_400, "hour": 3600, "minute": 60}
 
@@ -77,9 +78,11 @@ def clause(verdict: Verdict, attempt: Attempt) -> str:
     if not verdict.certain:
         said = f"probably {said}"
     cause = verdict.cause
-    if not cause:
-        return said
-    return said if cause.code in _TOLD_BY_THE_STATE else f"{said}: {cause.what}"
+    if cause and cause.code not in _TOLD_BY_THE_STATE:
+        return f"{said}: {cause.what}"
+    if verdict.state == State.PENDING and attempt.task and attempt.task.message:
+        return f"{said}: {shortened(attempt.task.message.strip(), _LONGEST_REASON)}"
+    return said
 
 
 def sentence(text: str) -> str:

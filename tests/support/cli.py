@@ -18,6 +18,12 @@ def run(*args):
     return CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False)
 
 
+def run_apart(*args):
+    """Like `run`, with `stdout` and `stderr` apart. Before 8.2, click mixes them unless told."""
+    options = {"mix_stderr": False} if hasattr(CliRunner(), "mix_stderr") else {}
+    return CliRunner(**options).invoke(main, list(map(str, args)), catch_exceptions=False)
+
+
 def ok(*args):
     result = run(*args)
     assert result.exit_code == 0, result.output

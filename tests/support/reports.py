@@ -13,9 +13,9 @@ from urllib.parse import urlparse
 import minio
 import yaml
 
-from elyra_shm.advice.identity import digest_in
+from elyra_shm.cluster.digest import digests_of
 from elyra_shm.cluster.folders import Folders
-from elyra_shm.formats.nodes import nodes_of
+from elyra_shm.cluster.marks import mark_of
 from elyra_shm.pod.reporter import report_key
 from examples.sandbox import storage
 
@@ -61,17 +61,23 @@ def report(**fields):
 
 
 def store_report(s3, pipeline_stem, node_id, *, prefix="", data=None, **fields):
-    """Store a node's newest report: `report(**fields)`, or else these bytes."""
+    """Store a node's newest report: `report(**fields)`, or else these bytes.
+
+    With no `mark` among the fields, it is stored as 0.2 and 0.3 did.
+    """
+    stored = report(**fields)
     folder = Folders(prefix, f"{pipeline_stem}.pipeline").reports(node_id, fields.get("mark", ""))
-    data = json.dumps(report(**fields)).encode() if data is None else data
-    key = report_key(folder, time.time(), "run", "pod")
+    data = json.dumps(stored).encode() if data is None else data
+    key = report_key(folder, time.time(), stored["run"], stored["attempt"])
     client(s3).put_object(BUCKET, key, io.BytesIO(data), len(data))
     return key
 
 
-def digest(document, folder, index=0):
-    """For a report of a node as it is now: `store_report(..., digest=digest(document, folder))`."""
-    return digest_in(document, list(nodes_of(document))[index], folder)
+def store_own_report(s3, path, node_id, **fields):
+    """Store a report as the watcher of this file's node would now, in a run of its own."""
+    digest = digests_of(json.loads(path.read_text()), path.parent)[node_id]
+    labels = {"mark": mark_of(path), "digest": digest.job, "parameters": digest.parameters}
+    return store_report(s3, path.stem, node_id, **{"run": str(uuid.uuid4())} | labels | fields)
 
 
 def stored_reports(s3, folder):

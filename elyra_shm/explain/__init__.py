@@ -1,1 +1,0 @@
-"""Why a step failed, from its log or from the Kubeflow Pipelines backend."""
