@@ -99,6 +99,8 @@ def _hung(attempt: Attempt, cause: Cause | None) -> Verdict:
 def _surely_lacked_ram(attempt: Attempt, cause: Cause | None) -> bool:
     if attempt.use and attempt.use.was_oom_killed:
         return True
+    if not attempt.on_cluster:
+        return False  # every kill is seen here, so the job can only have printed the word
     return bool(cause and cause.kind == "out-of-ram" and cause.certain)
 
 

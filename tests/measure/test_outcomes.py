@@ -110,6 +110,10 @@ def test_a_failure_is_shown_with_its_last_output_and_its_secrets_masked(script):
     assert "0123456789" not in output
 
 
+def test_a_job_that_only_prints_that_something_was_killed_has_passed(script):
+    assert report("--", "echo", "OOMKilled")["outcome"] == "ok"
+
+
 def test_a_silent_failure_shows_its_exit_status(script):
     assert "status 3" in cli.refusal("measure", "--", "sh", "-c", "exit 3")
 
