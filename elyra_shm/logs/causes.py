@@ -95,7 +95,7 @@ CONTAINER_START = _other(
 )
 NO_ENTRY_POINT = _other(
     "no-command",
-    "its image lacks the command {name}",
+    "its command {name} was not found",
     "Use an image that has it, or correct the command.",
     "pod",
 )

@@ -9,7 +9,7 @@ from elyra_shm.logs.facts import Cause, Line, WatcherLine
 from elyra_shm.logs.quoting import LONGEST_QUOTE
 from elyra_shm.logs.signs import Row, Sign, sign_of
 from elyra_shm.logs.stages import Stages, is_chatter
-from elyra_shm.logs.tracebacks import Tracebacks, Weight
+from elyra_shm.logs.tracebacks import Tracebacks
 from elyra_shm.size import InvalidSize, Size
 
 #: Words, in lower case, of the other lines that are noted.
@@ -105,7 +105,7 @@ class Notes:
     def _has_started(self) -> bool:
         """Return whether the step ran, so that a line about a pod's start is of another pod."""
         error = self.tracebacks.error
-        has_raised = error is not None and error.weight == Weight.WITH_TRACEBACK
+        has_raised = error is not None and error.is_a_programs
         return has_raised or self.stages.stage not in (None, "launcher")
 
     def _forget_what_was_survived(self) -> None:

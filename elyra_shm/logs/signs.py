@@ -86,6 +86,9 @@ _POD_START = (
     Row(causes.RUNS_AS_ROOT, "container has runasnonroot"),
     Row(causes.CONTAINER_CONFIG, "createcontainer", r"createcontainer(?:config)?error"),
     Row(
+        causes.CONTAINER_START, "exec: ", r"exec: \W+(?:var/run/argo|kfp-launcher)/"
+    ),  # not the step's
+    Row(
         causes.NO_ENTRY_POINT, "exec: ", rf"exec: {_QUOTED}: (?:executable file not|stat .*no such)"
     ),
     Row(causes.CONTAINER_START, "oci runtime", "oci runtime (?:create|start) failed"),
@@ -121,6 +124,7 @@ _POD_START = (
     ),
     Row(causes.POD_REFUSED, "forbidden", r'\bpods? \\*"[^"]*" is forbidden: (?!user )'),
     Row(causes.POD_REFUSED, '" is invalid', r'\bpod \\*"[^"]*" is invalid'),
+    Row(causes.POD_REFUSED, "admission webhook", "errored: admission webhook .* denied"),
     Row(causes.NODE_PRESSURE, "had condition", r"node had condition: \[[\w ]*memorypressure"),
     Row(causes.NODE_DISK_PRESSURE, "had condition", r"node had condition: \[[\w ]*diskpressure"),
     Row(causes.WORKFLOW_TOO_LARGE, "workflow is longer than maximum"),

@@ -79,6 +79,12 @@ class Raised:
     execution_count: int | None = None
     worker_died: bool = False
 
+    @property
+    def is_a_programs(self) -> bool:
+        """Whether a program raised it. Kubernetes' own reasons can end in "Error" too."""
+        has_module = "." in self.line.text.partition(":")[0]
+        return self.weight == Weight.WITH_TRACEBACK or (has_module and self.weight != Weight.LOOSE)
+
 
 @dataclass
 class _Traceback:

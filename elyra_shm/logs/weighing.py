@@ -160,7 +160,7 @@ def _from_sighting(
         alike = [seen for seen in sightings if seen.cause.kind == cause.kind]
         warnings = [seen for seen in sightings if seen.cause.is_warning and cause.may_be_shm]
         lines += map(_quoted, alike + warnings)
-    if error and cause.code in _WATCHER_CODES:
+    if error and error.weight > Weight.SECOND_HAND and error.line != best.line:
         lines.append(quoted(error.line))
     if cause.kind == "out-of-shm":
         if notes.request:

@@ -79,6 +79,11 @@ def test_a_plain_exception_outweighs_a_full_dev_shm(earlier):
     assert (cause.code, cause.kind, cause.may_be_shm) == ("exception", "other", False)
 
 
+def test_an_error_that_a_shortage_outweighs_is_still_quoted():
+    cause = read([TORCH, "RuntimeError: the engine did not start"]).cause
+    assert [line.number for line in cause.evidence] == [1, 2]
+
+
 def test_what_else_is_certain_is_kept():
     facts = read([TORCH, GPU], ELYRA)
     assert facts.cause.code == "shm-full"
@@ -185,6 +190,7 @@ def test_the_closing_lines_are_no_cause():
         ([DOWNLOADING, "something new", *CLOSING], "shell", None),
         (["python: can't open file 'fit.py': [Errno 2] No such file"], None, "no-script"),
         (["docker: OCI runtime create failed", *CLOSING], "job", "exit"),
+        (["a.ClientException: failed", "pods are forbidden: exceeded quota"], "job", "exception"),
         (["exec /bin/sh: exec format error"], None, "wrong-platform"),
         (
             [TRACEBACK, frame("bootstrapper.py", 1, "package_install"), "KeyError: 1"],

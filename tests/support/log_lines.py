@@ -152,6 +152,8 @@ _FORBIDDEN = 'pods "fit-1" is forbidden: '
 _MOUNT = 'Warning  FailedMount  1m  kubelet  MountVolume.SetUp failed for volume "creds" : '
 #: Why a pod does not start: the message, its code, what it names, and whether someone has to act.
 WAITING = [
+    ('exec: "/var/run/argo/argoexec": stat a: no such file', "container-start", "", False),
+    ('task "a" errored: admission webhook "b" denied the request', "pod-refused", "", True),
     (
         'StartError (exit code 128): exec: "sh": executable file not found',
         "no-command",
