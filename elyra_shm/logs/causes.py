@@ -330,6 +330,8 @@ FAILED_WHILE_FULL = _maybe_shm(
 NEARLY_FULL = _shm_warning("nearly-full", "the watcher saw /dev/shm nearly full")
 MAYBE_REFUSED = _shm_warning("maybe-refused", "/dev/shm may have refused an allocation")
 LOW_RAM = Cause("low-ram", "out-of-ram", False, "RAM was nearly used up", is_warning=True)
+#: The watcher prints these when it likes, so their place in the log says nothing.
+WATCHER_CODES = (REFUSED.code, IDLE.code, FAILED_WHILE_FULL.code)
 
 # RAM
 

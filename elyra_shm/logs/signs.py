@@ -85,9 +85,8 @@ _POD_START = (
     Row(causes.IMAGE_PULL, "invalidimagename"),
     Row(causes.RUNS_AS_ROOT, "container has runasnonroot"),
     Row(causes.CONTAINER_CONFIG, "createcontainer", r"createcontainer(?:config)?error"),
-    Row(
-        causes.CONTAINER_START, "exec: ", r"exec: \W+(?:var/run/argo|kfp-launcher)/"
-    ),  # not the step's
+    # These commands are not the step's own.
+    Row(causes.CONTAINER_START, "exec: ", r"exec: \W+(?:var/run/argo|kfp-launcher)/"),
     Row(
         causes.NO_ENTRY_POINT, "exec: ", rf"exec: {_QUOTED}: (?:executable file not|stat .*no such)"
     ),
@@ -272,6 +271,8 @@ _AROUND_THE_JOB = (
     ),
     Row(causes.DOWNLOAD, "curl: (", r"curl: \(\d+\)", ("shell",)),
     Row(causes.DOWNLOAD, "bootstrapper.py", r"can't open file \S*bootstrapper\.py"),
+    # odh-elyra's command has a test that only bash knows, and goes on without it.
+    Row(None, "not found", r": \[\[: not found"),
     Row(causes.NO_SCRIPT, "can't open file", rf"python[\d.]*: can't open file {_QUOTED}"),
     Row(
         causes.NO_COMMAND,
@@ -315,7 +316,7 @@ _AROUND_THE_JOB = (
         _STORAGE,
     ),
     Row(causes.BUCKET_MISSING, "nosuchbucket", "", _STORAGE),
-    Row(causes.NO_COMMAND, "error: ", r"^filenotfounderror: .*: '(?P<name>Rscript|python3)'$"),
+    Row(causes.NO_COMMAND, "error: ", r"^filenotfounderror: .*: '(?P<name>Rscript|python3|tar)'$"),
     Row(causes.NOT_UTF8, "error details: ", r"^error details: 'utf-8' codec can't decode"),
     Row(causes.NO_KERNEL, "no such kernel named", r"kernel named (?P<name>\S+)"),
     Row(

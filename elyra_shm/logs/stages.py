@@ -44,7 +44,7 @@ _FUNCTION_STAGES: dict[str, Stage] = {
     "process_outputs": "outputs",
     "process_output_file": "outputs",
 }
-_DOWNLOADING = re.compile(r"(?:\+ echo '?)?Downloading \S+bootstrapper\.py")
+_DOWNLOADING = re.compile(r"(?:\+ echo '?)?Downloading \S+bootstrapper\.py|bootstrapper\.py file ")
 _RETURN_CODE = re.compile(r"Return code: (-?\d{1,3})$")
 _CELL = re.compile(r"Executing Cell (\d{1,9})-")
 _LAUNCHER_STATUS = re.compile(r"\.go:\d+\] .*failed to execute \w+: exit status (\d{1,3})$")

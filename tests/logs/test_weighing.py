@@ -61,6 +61,7 @@ def read(lines, template="{}"):
         (["---> 12 os.kill(pid, signal.SIGKILL)", "     13 # Bus error?", KEY], "exception", False),
         (["print('SIGKILL')", "Too many open files, retrying", KEY], "exception", False),
         (['Error from server: secrets "hub" not found'], "exit", False),
+        ([GPU, *["step"] * 200], "exit", False),
         (["ValueError: caught", *["step"] * 200], "exit", False),
         (["Py4JJavaError: failed", *["\tat a.b(C.java:1)"] * 200], "exception", False),
         ([GPU, CHAIN, TRACEBACK, "RuntimeError: fit failed"], "gpu-memory", True),
@@ -191,6 +192,14 @@ def test_the_closing_lines_are_no_cause():
         (["python: can't open file 'fit.py': [Errno 2] No such file"], None, "no-script"),
         (["docker: OCI runtime create failed", *CLOSING], "job", "exit"),
         (["a.ClientException: failed", "pods are forbidden: exceeded quota"], "job", "exception"),
+        (["sh: 1: fit: not found", *CLOSING], None, "no-command"),
+        (["sh: 1: nvidia-smi: not found", "a", "b", "no rows", *CLOSING], "job", "exit"),
+        (
+            ["sh: 1: [[: not found", DOWNLOADING, "curl: (6) no host"],
+            "shell",
+            "bootstrapper-download",
+        ),
+        (["bootstrapper.py file already exists", "something new", *CLOSING], "shell", None),
         (["exec /bin/sh: exec format error"], None, "wrong-platform"),
         (
             [TRACEBACK, frame("bootstrapper.py", 1, "package_install"), "KeyError: 1"],
