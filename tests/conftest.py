@@ -3,8 +3,9 @@ import os
 import hypothesis
 import pytest
 
-from examples.sandbox import s3_server
+from examples.sandbox import add_kfp_runtime, s3_server
 from tests.support.kfp_api import KfpApi
+from tests.support.reports import client
 from tests.support.workbench import Workbench
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -71,3 +72,13 @@ def lab(tmp_path_factory, s3, running_api):
 def kfp_v1(lab):
     version = "import importlib.metadata as m; print(m.version('kfp'))"
     return lab.workbench.run([lab.workbench.python, "-c", version]).stdout.startswith("1.")
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch, s3, api):
+    """A folder with job.py, and one runtime configuration, for commands run in this process."""
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "data"))
+    add_kfp_runtime(tmp_path, "dev", s3, api_endpoint=api.url)
+    (tmp_path / "job.py").write_text("print('hello')")
+    client(s3)
+    return tmp_path

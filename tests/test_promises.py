@@ -1,7 +1,8 @@
-"""What 0.1.0 and 0.2.0 offered keeps working, and what they wrote reads the same. Only add here.
+"""What each release offered keeps working, and what they wrote reads the same. Only add here.
 
 The pipelines in released/0.1.0 were written by `elyra-shm set` of that release. The report in
-released/0.2.0 was stored under REPORT_KEY by its watcher, in a step that it exported.
+released/0.2.0 was stored under REPORT_KEY by its watcher, in a step that it exported, and the one
+in released/0.3.0 under REPORT_KEY_3, in a pod of Kubeflow Pipelines 2.17.0.
 """
 
 import inspect
@@ -20,7 +21,9 @@ import elyra_shm
 from elyra_shm import FindingWarning, InvalidSize, Size
 from elyra_shm.cli.main import main
 from elyra_shm.settings import load_settings
-from tests.support import cli
+from examples.sandbox import add_kfp_runtime
+from tests.support import cli, submitted
+from tests.support.kfp_captured import replay
 from tests.support.parts import missing
 from tests.support.pipelines import node, pipeline, save, volume
 from tests.support.reports import BUCKET, client
@@ -28,6 +31,10 @@ from tests.support.reports import BUCKET, client
 RELEASED = Path(__file__).parent / "released"
 REPORT_KEY = (
     "team/elyra-shm/test/id-train/8201626700383_2a2b0cee-42aa-4bc0-9965-acc22704e226_vm.json"
+)
+REPORT_KEY_3 = (
+    "elyra-shm/endings/endings-n4/8201135507104_2dc94f66-cc37-463c-971d-87114fe48dc8"
+    "_endings-5tbgx-metadata-2-5-system-container-impl-4075598135.json"
 )
 
 COMMANDS = [
@@ -45,6 +52,15 @@ COMMANDS = [
     "usage a --runtime-config b --node c --node d --write --ram --plot e --json",
     "explain a --json",
     "explain",
+    # Since 0.3.0. Its `measure --fit` has gone: see docs/upgrading.md.
+    "usage a b --runs --fit --ram --fail-on shortage",
+    "explain a.pipeline --runtime-config b --run c --node d --node e --json",
+    # Since 0.4.0.
+    "set a --node b --ram-request 2 --ram-limit 4",
+    "set a auto --likely",
+    "run a --runtime-config b --param c=1 --fix --max-ram 8 --timeout 60 --json",
+    "run a --attach --run b",
+    "run a --resume --run b --from c --dry-run",
 ]
 #: By step: bytes, quantity and source.
 FILES = {
@@ -173,6 +189,11 @@ def test_the_watch_setting(site, monkeypatch):
     assert load_settings().watch == "off"
 
 
+def test_the_settings_of_0_3(site):
+    shutil.copy(RELEASED / "0.3.0" / "jupyter_elyra_shm_config.json", site)
+    assert (load_settings().watch, load_settings().stop_hung_after) == ("sized", 600)
+
+
 def test_finding_codes(tmp_path, monkeypatch):
     monkeypatch.setenv("ELYRA_SHM_MAX", "200G")
     (tmp_path / "job.py").write_text("")
@@ -216,10 +237,38 @@ def test_json_of_explain(tmp_path):
     assert [(each["line"], each["text"]) for each in report["evidence"]] == [(2, line)]
 
 
-def test_json_of_usage_for_a_stored_report(workbench, reported):
-    command = [*cli.COMMAND, "usage", save(workbench.root / "test.pipeline", reported), "--json"]
-    [step] = json.loads(subprocess.check_output(command, env=workbench.env))["steps"]
+def test_json_of_usage_for_a_report_of_0_2(home, reported):
+    [step] = submitted.printed("usage", save(home / "test.pipeline", reported))["steps"]
     assert_has_the_reported_run(step)
+
+
+def test_json_of_usage_and_explain_for_a_run_of_0_3(home, s3, api):
+    client(s3).fput_object(BUCKET, REPORT_KEY_3, str(RELEASED / "0.3.0" / "report.json"))
+    small = node("too small", "80Mi", filename="small.py") | {"id": "endings-n4"}
+    [step] = submitted.printed("usage", save(home / "endings.pipeline", pipeline(small)))["steps"]
+    assert (step["state"], step["certain"]) == ("out-of-shm", True)
+    assert not lacking("recommended_bytes ram_request_bytes ram_limit_bytes", step)
+    assert step["runs"] == [
+        {
+            "run": "2dc94f66-cc37-463c-971d-87114fe48dc8",
+            "started": "2027-01-02T04:34:52Z",
+            "outcome": "out-of-shm",
+            "size_bytes": 83886080,
+            "peak_bytes": 83886080,
+            "ram_peak_bytes": 610430976,
+            "hung": False,
+            "measured": True,
+            "no_cap": False,
+            "is_current": None,
+        }
+    ]
+
+    replayed = replay("kfp-endings", api, s3, home / "files")
+    add_kfp_runtime(home, "dev", s3, **replayed.runtime)
+    explained = submitted.printed("explain", replayed.path)
+    assert (explained["run"], explained["state"]) == (replayed.run.id, "FAILED")
+    keys_of_a_step = "name id state cause certain needed_bytes evidence.line evidence.text"
+    assert not lacking(keys_of_a_step, explained["steps"])
 
 
 def test_json_of_show(tmp_path):

@@ -151,7 +151,7 @@ def _store(path: Path, rows: Sequence[Row], settings: SharedMemory, options: _Op
 
     def decide(step: Step) -> NewValues | None:
         if row := advised.get(step.id):
-            return new_values(row.advice, step, settings, ram=options.ram, fit=options.fit)
+            return new_values(row.advice_to_store, step, settings, ram=options.ram, fit=options.fit)
         return None
 
     lines, is_all_saved = store(path, decide, settings, write=options.write)

@@ -63,12 +63,11 @@ def advise(attempts: Sequence[Attempt]) -> Advice:
     >>> advise([Attempt(Use(State.OK, room=2**30, peak=100 * MIB))]).size
     Size('160Mi')
     """
-    judged = [(attempt, verdict_of(attempt)) for attempt in attempts]
+    judged = [(attempt, verdict_of(attempt)) for attempt in _without_outdated(attempts)]
     standing = _without_cured(judged)
     telling = [pair for pair in standing if _shows_need(*pair)]
     ram = max((_ram_need(*pair) for pair in telling), default=0)
-    used = (_with_headroom(attempt.use.ram_peak) for attempt in attempts if attempt.use)
-    ran_out = any(verdict.lacked_shm for _, verdict in standing)
+    ran_out = any(_needs_more_room(verdict, attempts) for _, verdict in standing)
     # A pass on this machine is of the same code, so a cap that was too small stays too small.
     short_here = [pair for pair in judged if _ran_out_here(*pair)]
     return Advice(
@@ -80,7 +79,7 @@ def advise(attempts: Sequence[Attempt]) -> Advice:
         short_room_here=max((each.use.room for each, _ in short_here if each.use), default=None),
         is_measured_here=any(not attempt.on_cluster for attempt in attempts),
         imposed_ram_limit=_imposed_limit(attempts[-1]) if attempts else None,
-        most_ram=max([ram, *used]),
+        most_ram=max((_ram_need(*pair) for pair in judged), default=0),
         cluster_passes=sum(map(_counts_for_trimming, attempts)),
     )
 
@@ -112,12 +111,14 @@ def new_values(
     has_ram_fields = bool(step.filename)  # a custom component has none
     if not (ram and has_ram_fields):
         return NewValues(None if reaches_limit else size)
+    if fit and (fitted := _fitted_request(advice, step, settings)):
+        return NewValues(None if reaches_limit else size, fitted)
     new_limit = None
     if reaches_limit:
         new_limit = max(advice.ram_gb, size_bytes // GB + 1)
     elif limit and limit < (advice.ram or 0):
         new_limit = advice.ram_gb
-    return NewValues(size, _new_request(advice, step, fit, new_limit), new_limit)
+    return NewValues(size, _new_request(advice, step, new_limit), new_limit)
 
 
 def idle_ram(advice: Advice, step: Step) -> int:
@@ -158,15 +159,37 @@ def whole_gb(count: float) -> int:
     return math.ceil(count / GB)
 
 
+def _without_outdated(attempts: Sequence[Attempt]) -> Sequence[Attempt]:
+    """Leave out the runs of older code, once the node has passed on the cluster as it is."""
+    if not any(map(_counts_for_trimming, attempts)):
+        return attempts
+    return [attempt for attempt in attempts if attempt.is_current is not False]
+
+
 def _without_cured(judged: list[tuple[Attempt, Verdict]]) -> list[tuple[Attempt, Verdict]]:
     """Leave out each shortage that a pass has followed, whether its room or its code changed."""
-    passes = [index for index, (attempt, _) in enumerate(judged) if went_well(attempt)]
-    last_pass = max(passes, default=-1)
-    return [
-        (attempt, verdict)
-        for index, (attempt, verdict) in enumerate(judged)
-        if index > last_pass or verdict.state not in SHORTAGES
-    ]
+    standing = []
+    for index, (attempt, verdict) in enumerate(judged):
+        is_cured = any(_cures(later, attempt) for later, _ in judged[index + 1 :])
+        if not (verdict.state in SHORTAGES and is_cured):
+            standing.append((attempt, verdict))
+    return standing
+
+
+def _cures(later: Attempt, short: Attempt) -> bool:
+    """Whether a later run passed, and was no further from the node as it is than the short one."""
+    has_other_parameters = short.has_default_parameters and not later.has_default_parameters
+    has_other_code = short.is_current is True and later.is_current is False
+    return went_well(later) and not has_other_parameters and not has_other_code
+
+
+def _needs_more_room(verdict: Verdict, attempts: Sequence[Attempt]) -> bool:
+    """Whether a shortage calls for `auto`. A cache fills any room, and more could kill it."""
+    if not verdict.lacked_shm or verdict.passed_anyway:
+        return False
+    uses = (each.use for each in attempts if each.is_current is not False and went_well(each))
+    has_passed_while_full = any(use and is_full(use.peak, use.room) for use in uses)
+    return verdict.certain or not has_passed_while_full
 
 
 def _ran_out_here(attempt: Attempt, verdict: Verdict) -> bool:
@@ -210,14 +233,19 @@ def _filled_room(attempt: Attempt, verdict: Verdict) -> int:
 
 def _ram_need(attempt: Attempt, verdict: Verdict) -> int:
     least = _least_request(attempt, verdict)
-    return least if verdict.state == State.OUT_OF_RAM else _with_headroom(least)
+    return least if _reached_a_ram_bound(attempt, verdict) else _with_headroom(least)
 
 
 def _least_request(attempt: Attempt, verdict: Verdict) -> int:
     peak = attempt.use.ram_peak if attempt.use else 0
-    if verdict.state == State.OUT_OF_RAM:
+    if _reached_a_ram_bound(attempt, verdict):
         return _AFTER_REACHING_A_BOUND * (verdict.killed_at or peak)
     return peak
+
+
+def _reached_a_ram_bound(attempt: Attempt, verdict: Verdict) -> bool:
+    """Whether it was killed at its limit, or with none by its machine. An eviction is neither."""
+    return verdict.state == State.OUT_OF_RAM and bool(verdict.killed_at or not attempt.ram_limit)
 
 
 def _with_headroom(ram_peak: int) -> int:
@@ -254,9 +282,17 @@ def _new_size(advice: Advice, step: Step, settings: SharedMemory) -> str | None:
     return spelling(advice.size) if needs > has else None
 
 
-def _new_request(advice: Advice, step: Step, fit: bool, new_limit: int | None) -> int | None:
-    if fit and idle_ram(advice, step) and advice.cluster_passes >= PASSES_TO_TRIM_RAM:
-        return whole_gb(advice.most_ram)
+def _fitted_request(advice: Advice, step: Step, settings: SharedMemory) -> int | None:
+    if not idle_ram(advice, step) or advice.cluster_passes < PASSES_TO_TRIM_RAM:
+        return None
+    need = advice.most_ram
+    room = room_of(step, settings)
+    if settings.strict and room < math.inf:  # there, a size above the request is an error
+        need = max(need, int(room))
+    return whole_gb(need) if whole_gb(need) * GB < (step.ram_request or 0) else None
+
+
+def _new_request(advice: Advice, step: Step, new_limit: int | None) -> int | None:
     # Kubernetes takes the limit for a missing request, so a new request would lower that.
     if (step.ram_limit or advice.imposed_ram_limit) and not step.ram_request:
         return None

@@ -75,7 +75,7 @@ def size_line(advice: Advice, step: Step, settings: SharedMemory, values: NewVal
         said = f"Advice: set its shared memory to {values.size}."
         return f"{said} {_need(advice)}" if advice.at_least else said
     if needs > has:
-        return _need(advice)
+        return f"With headroom it would take {spelling(advice.size)}."
     if advice.at_least:
         return f"Its shared memory needs no change so far. {_need(advice)}"
     if has == CONTAINER_DEFAULT:

@@ -15,12 +15,14 @@ from elyra_shm.runs.state import DONE, State
 from elyra_shm.runs.verdict import Verdict, verdict_of
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import CONTAINER_DEFAULT
-from elyra_shm.step import NewValues, Step
-from elyra_shm.units import MIB
+from elyra_shm.step import NewValues, Step, mounts_are_off
+from elyra_shm.units import MIB, format_bytes
 from elyra_shm.watched import why_no_report
 
 # A size is rounded up to a MiB on its way to the pod, and a limit down to a page.
 _ROUNDING = MIB
+# Its run failed for another cause, was stopped, or is yet to show what it needs.
+_RAISES_NOTHING = (State.FAILED, State.STOPPED, State.RUNNING, State.PENDING)
 _RUN_AGAIN = "has been raised since that run: save and run again."
 
 
@@ -30,6 +32,8 @@ class Row:
 
     history: History
     advice: Advice
+    #: What `apply` and `fit` come from, for a step that has been edited meanwhile.
+    advice_to_store: Advice
     #: None if no run of it is known. The next three are then empty.
     verdict: Verdict | None
     #: For a column: "Probably ran out". To follow its name: "failed: KeyError at cell 2".
@@ -88,8 +92,9 @@ def row_of(history: History, settings: SharedMemory) -> Row:
     last = history.last
     verdict = verdict_of(last) if last else None
     advice = advise(history.attempts[::-1])
-    was_stopped = verdict is not None and verdict.state == State.STOPPED
-    stored_from = Advice() if was_stopped else advice
+    stored_from = advice
+    if verdict and verdict.state in _RAISES_NOTHING:
+        stored_from = replace(advice, ran_out=False, ram=None, least_request=0)
     apply = new_values(stored_from, step, settings)
     fitted = new_values(stored_from, step, settings, fit=True)
     fit = NewValues(memory=fitted.memory) if fitted != apply else NewValues()
@@ -98,6 +103,7 @@ def row_of(history: History, settings: SharedMemory) -> Row:
     row = Row(
         history,
         advice,
+        stored_from,
         verdict,
         label="",
         clause="",
@@ -149,8 +155,10 @@ def _advice_lines(
     if line := _on_size(row, verdict, settings, is_raised):
         yield line
     if verdict.state == State.OUT_OF_RAM and not row.apply.changes_ram:
-        last = row.history.last
-        yield f"Its RAM {_RUN_AGAIN}" if is_raised else _on_ram_with_no_figure(step, last)
+        if is_raised:
+            yield f"Its RAM {_RUN_AGAIN}"
+        elif verdict.killed_at or not (verdict.cause and verdict.cause.fix):
+            yield _on_ram_with_no_figure(step)
     elif line := ram_line(row.advice, step, row.apply):
         yield line
 
@@ -159,6 +167,15 @@ def _on_size(row: Row, verdict: Verdict, settings: SharedMemory, is_raised: bool
     step = row.step
     if verdict.lacked_shm and is_raised and not row.apply.size:
         return f"Its shared memory {_RUN_AGAIN}"
+    if verdict.passed_anyway:
+        return (
+            "The step passed even so, as a notebook does when a !command fails. If part of its "
+            "work was left undone, raise its size."
+        )
+    if verdict.lacked_shm and not row.advice.ran_out:
+        return "It has passed before with /dev/shm just as full, so more room may not help."
+    if verdict.state in DONE and row.use and row.use.peak > room_of(step, settings) + _ROUNDING:
+        return f"Its last run used {format_bytes(row.use.peak)}, which is more than its size."
     if verdict.lacked_shm or row.apply.size:
         return size_line(row.advice, step, settings, row.apply)
     if verdict.may_lack_shm and new_values(Advice(ran_out=True), step, settings).size:
@@ -168,11 +185,9 @@ def _on_size(row: Row, verdict: Verdict, settings: SharedMemory, is_raised: bool
     return None
 
 
-def _on_ram_with_no_figure(step: Step, last: Attempt | None) -> str:
+def _on_ram_with_no_figure(step: Step) -> str:
     if not step.filename:
         return "Advice: use less RAM, or give it more in its component. Shared memory counts too."
-    if last and last.given and not last.ram_limit:
-        return "Advice: it has no RAM limit, so its node ran short. Request the RAM that it needs."
     return "Advice: give it more RAM, or use less. Shared memory counts as RAM."
 
 
@@ -198,6 +213,8 @@ def _is_raised_since(last: Attempt, verdict: Verdict, step: Step, settings: Shar
 def _change(last: Attempt, step: Step, settings: SharedMemory) -> str:
     if last.is_current is False:
         return "before the last change"
+    if step.volume_at_shm is not None or mounts_are_off(step, settings):
+        return ""
     had = last.room
     has = room_of(step, settings)
     # With no receipt, a room that is not the node's may be the cluster's doing.

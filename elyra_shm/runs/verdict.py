@@ -1,18 +1,22 @@
 """How an attempt ended, and why: the one place where its facts are weighed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from elyra_shm.logs import causes
 from elyra_shm.logs.facts import Cause, Kind
 from elyra_shm.pod.outcome import is_full
 from elyra_shm.runs.attempt import Attempt, Use
 from elyra_shm.runs.state import State
-from elyra_shm.units import GIB
+from elyra_shm.units import GIB, MIB
 
 # The job of such a step has not run, or was not left to end, so its figures tell nothing.
 _UNWEIGHED = (State.CACHED, State.PENDING, State.NOT_STARTED, State.STOPPED)
 # Sampling can miss a job that fills a small /dev/shm and dies at once, but not this much.
 _ALWAYS_SEEN_FILLING = GIB
+_SELDOM_MISSED_FILLING = 256 * MIB
+_NEARLY_EMPTY = 0.1
+# An eviction goes by the request. A limit kills, and never makes an allocation fail.
+_NOT_BY_THE_LIMIT = (causes.EVICTED_FOR_RAM.code, causes.NO_RAM.code)
 _WATCHERS_GUESSES = (causes.IDLE.code, causes.FAILED_WHILE_FULL.code)
 
 
@@ -29,6 +33,8 @@ class Verdict:
     may_lack_shm: bool = False
     #: The RAM limit at which it was killed, if it was.
     killed_at: int | None = None
+    #: Whether it passed on the cluster in spite of a shortage, as a notebook can.
+    passed_anyway: bool = False
 
 
 def verdict_of(attempt: Attempt) -> Verdict:
@@ -46,7 +52,8 @@ def verdict_of(attempt: Attempt) -> Verdict:
     if _surely_lacked_ram(attempt, cause):
         return _out_of_ram(attempt, cause, certain=True)
     if _surely_lacked_shm(attempt, cause):
-        return _out_of_shm(cause, certain=True)
+        passed_anyway = attempt.on_cluster and end == State.OK
+        return replace(_out_of_shm(cause, certain=True), passed_anyway=passed_anyway)
     if end in (State.FAILED, State.LOST):
         return _likeliest_failure(attempt, end, cause)
     return Verdict(end, cause=cause)
@@ -99,8 +106,9 @@ def _hung(attempt: Attempt, cause: Cause | None) -> Verdict:
 def _surely_lacked_ram(attempt: Attempt, cause: Cause | None) -> bool:
     if attempt.use and attempt.use.was_oom_killed:
         return True
-    if not attempt.on_cluster:
-        return False  # every kill is seen here, so the job can only have printed the word
+    was_seen_to_pass = bool(attempt.use and attempt.use.end == State.OK and not attempt.task)
+    if was_seen_to_pass or not attempt.on_cluster:
+        return False  # a kill would have been seen, so the job only printed the word
     return bool(cause and cause.kind == "out-of-ram" and cause.certain)
 
 
@@ -134,7 +142,8 @@ def _likeliest_failure(attempt: Attempt, end: State, cause: Cause | None) -> Ver
         return Verdict(end)
     may_lack_shm = not _had_plenty(attempt)
     # On this machine there is no need to guess: a second run, with more room, tells.
-    if _is_symptom_of("out-of-shm", cause) and may_lack_shm and attempt.on_cluster:
+    is_likely = may_lack_shm and attempt.on_cluster and not _was_seen_nearly_empty(use)
+    if _is_symptom_of("out-of-shm", cause) and is_likely:
         return _out_of_shm(cause, certain=False)
     if cause.code in _WATCHERS_GUESSES and not use:
         return _out_of_shm(cause, certain=False)
@@ -150,9 +159,8 @@ def _out_of_shm(cause: Cause | None, *, certain: bool) -> Verdict:
 
 
 def _out_of_ram(attempt: Attempt, cause: Cause | None, *, certain: bool) -> Verdict:
-    # The kubelet evicts a step that uses more than its request, whatever its limit is.
-    was_evicted = bool(cause and cause.code == causes.EVICTED_FOR_RAM.code)
-    killed_at = None if was_evicted else attempt.ram_limit
+    is_not_the_limit = bool(cause and cause.code in _NOT_BY_THE_LIMIT)
+    killed_at = None if is_not_the_limit else attempt.ram_limit
     return Verdict(State.OUT_OF_RAM, certain, _if_about("out-of-ram", cause), killed_at=killed_at)
 
 
@@ -177,6 +185,12 @@ def _is_symptom_of(kind: Kind, cause: Cause) -> bool:
 def _was_tight(use: Use) -> bool:
     """Whether it filled /dev/shm, or asked for more than there was."""
     return is_full(use.peak, use.room) or use.asked > use.room > 0
+
+
+def _was_seen_nearly_empty(use: Use | None) -> bool:
+    if not use or use.end != State.FAILED:
+        return False
+    return use.room >= _SELDOM_MISSED_FILLING and use.peak < _NEARLY_EMPTY * use.room
 
 
 def _had_plenty(attempt: Attempt) -> bool:

@@ -42,6 +42,7 @@ def row(has, *attempts, site=DEFAULTS):
 
 RAN_OUT = run("failed", 128, 120, refused=20 * MIB)
 KILLED = run("failed", ram_peak=GB, ram_limit=GB, was_oom_killed=True)
+UNSEEN = Use(State.FAILED, GIB, 0, was_oom_killed=True)
 PASSED = run(ram_peak=762 * MIB)
 
 
@@ -88,6 +89,10 @@ def test_only_a_whole_run_is_more_than_a_lower_bound(newest):
         ("auto", [RAN_OUT], None),
         ("128Mi", [RAN_OUT, run(room=128, peak=20)], None),
         ("640Mi", [run(room=640, peak=640)], None),
+        ("640Mi", [run(room=640, peak=640, refused=MIB)], None),
+        ("640Mi", [run(room=640, peak=640), run("failed", 640, 640)], None),
+        ("128Mi", [RAN_OUT, replace(run(peak=1), has_default_parameters=False)], "auto"),
+        ("128Mi", [RAN_OUT, replace(run(peak=1), is_current=False)], "auto"),
         (None, [run(room=64, peak=60)], None),
         ("4Gi", [run()] * 3, None),
         ("auto", [run()] * 3, None),
@@ -161,6 +166,18 @@ def test_room_that_a_step_had_is_no_need_of_ram():
         ([replace(PASSED, has_default_parameters=False), PASSED, PASSED], 16, 14, None),
         ([*[PASSED] * 3, run("failed")], 16, 0, None),
         ([run("failed", ram_peak=12 * GB), *[PASSED] * 3], 16, 0, None),
+        (
+            [
+                PASSED,
+                PASSED,
+                replace(KILLED, given=Given(None, 16 * GB, 16 * GB), use=UNSEEN),
+                PASSED,
+            ],
+            16,
+            0,
+            None,
+        ),
+        ([replace(run(ram_peak=20 * GB), is_current=False), *[PASSED] * 3], 16, 14, 2),
         ([PASSED] * 3, 2, 0, None),
     ],
 )
@@ -169,6 +186,16 @@ def test_an_idle_request_is_told_and_lowered_after_three_passes(runs, request_, 
     assert idle_ram(advise(runs), has) == idle * GB
     assert new_values(advise(runs), has, DEFAULTS, fit=True) == NewValues(memory=fitted)
     assert not new_values(advise(runs), has, DEFAULTS)
+
+
+def test_fit_keeps_the_request_above_the_size_where_a_warning_is_an_error():
+    has = step("8Gi", memory=16)
+    assert row(has, *[PASSED] * 3, site=SharedMemory(strict=True)).fit == NewValues(memory=9)
+
+
+def test_a_run_that_failed_for_another_cause_changes_no_memory():
+    mistaken = replace(run("failed", room=2048), log=read_status("ErrImagePull"))
+    assert not row(step("2Gi", memory_limit=1), run(ram_peak=GB), RAN_OUT, mistaken).apply
 
 
 def test_advice_ends_once_it_is_followed():

@@ -54,6 +54,8 @@ CASES = {
         "failed",
         True,
     ),
+    "a bus error, seen nearly empty": (attempt("failed", "failed", "Bus error"), "failed", True),
+    "a pass that printed the word": (attempt(end="ok", log="OOMKilled"), "ok", True),
     "an OOM kill": (attempt("failed", "lost", status="OOMKilled"), "out-of-ram", True),
     "an OOM kill while full": (
         attempt("failed", "lost", REFUSAL, "OOMKilled", **FULL),
