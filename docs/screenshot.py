@@ -63,7 +63,7 @@ def main() -> None:
                 enlarge_overview(editor)
                 if theme == "Light":  # the server keeps the result
                     editor.button("Measure train").click()
-                expect(editor.row("train")).to_contain_text("Fit to", timeout=180_000)
+                expect(editor.row("train")).to_contain_text("Measured", timeout=180_000)
                 editor.overview.evaluate("overview => overview.scrollTo(0, 0)")
                 editor.field.evaluate("field => field.scrollIntoView({block: 'center'})")
                 editor.page.mouse.move(0, 0)

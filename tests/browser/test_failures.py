@@ -101,7 +101,8 @@ def test_ten_everyday_failures_are_told_once_each_with_its_cause(editor, lab, ap
     for file, cause in CAUSES.items():
         editor.select(file.split(".")[0])
         expect(editor.note).to_contain_text(re.compile(cause))
-        expect(editor.note).not_to_contain_text(re.compile("auto|pw1"))
+        expect(editor.note).not_to_contain_text("pw1")
+        expect(editor.note.get_by_role("button")).to_have_count(0)
     expect(editor.notification).to_have_count(0)
 
     editor.open_overview()
