@@ -3,6 +3,7 @@
 They are private, as both of their ends ship in one wheel.
 """
 
+from importlib.util import find_spec
 from typing import Any
 
 
@@ -11,6 +12,9 @@ def _jupyter_server_extension_points() -> list[dict[str, str]]:
 
 
 def _load_jupyter_server_extension(server: Any) -> None:
+    if find_spec("elyra") is None:
+        return  # there is no editor to ask, and the routes need packages that come with Elyra
+
     from jupyter_server.utils import url_path_join
 
     from elyra_shm.server.handler import Shared

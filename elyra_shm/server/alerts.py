@@ -70,14 +70,19 @@ def _key(run_id: str, row: Row) -> str:
 
 
 def _message(subject: str, rows: Sequence[Row]) -> str:
-    """Give the cause of the step that has a cure, or else of the first, and count the others."""
+    """Give the cause of the step that has a cure, or else of the first, and name the others."""
     first = next((row for row in rows if row.needs_cure), rows[0])
     alike = [row for row in rows if row.clause == first.clause]
     if first.state == State.PENDING:
         alike = [first]  # "a and b is waiting" would not read
-    names = listed([shortened(row.step.name, _LONGEST_NAME) for row in alike], _MOST_NAMES)
-    others = len(rows) - len(alike)
-    return _fitted(f"{subject}: {names} {first.clause}", f" (+{others} more)" if others else "")
+    told = {row.step.id for row in alike}
+    others = [row for row in rows if row.step.id not in told]
+    ending = f" (also {_names(others, most=1)})" if others else ""
+    return _fitted(f"{subject}: {_names(alike, _MOST_NAMES)} {first.clause}", ending)
+
+
+def _names(rows: Sequence[Row], most: int) -> str:
+    return listed([shortened(row.step.name, _LONGEST_NAME) for row in rows], most)
 
 
 def _fitted(text: str, ending: str = "") -> str:

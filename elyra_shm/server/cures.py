@@ -1,16 +1,15 @@
 """The steps that will probably fail as they are, and the buttons that change a step's values."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from elyra_shm.findings import uses_of
 from elyra_shm.runs.rows import Row
-from elyra_shm.runs.words import STATES, plural
+from elyra_shm.runs.words import STATES
 from elyra_shm.server.replies import Action, NamedLine, Offer
-from elyra_shm.server.wording import described
+from elyra_shm.server.wording import described, listed
 from elyra_shm.step import NewValues, Step
-
-_MOST_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -52,12 +51,12 @@ def cure_of(needs: Sequence[Need]) -> Action:
 def offer_of(needs: Sequence[Need]) -> Offer | None:
     if not needs:
         return None
-    lines = []
-    for need in needs[:_MOST_LINES]:
-        gets = "" if _are_alike(needs) else f" It gets {described(need.cure)}."
-        lines.append(NamedLine(need.step.name, f" {need.reason}.{gets}"))
-    if len(needs) > _MOST_LINES:
-        lines.append(NamedLine("", f"And {plural(len(needs) - _MOST_LINES, 'more step')}."))
+    names: dict[str, list[str]] = defaultdict(list)
+    is_one_cure = _are_alike(needs)
+    for need in needs:
+        gets = "" if is_one_cure else f" It gets {described(need.cure)}."
+        names[f" {need.reason}.{gets}"].append(need.step.name)
+    lines = [NamedLine(_subject(having), text) for text, having in names.items()]
     return Offer(lines, cure_of(needs))
 
 
@@ -73,6 +72,10 @@ def apply_actions(step: Step, values: NewValues, without_ram: NewValues) -> list
 
 def fit_action(step: Step, values: NewValues) -> Action:
     return Action(f"Fit to {described(values)}", {step.id: values}, "quiet")
+
+
+def _subject(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"Each of {listed(names)}"
 
 
 def _are_alike(needs: Sequence[Need]) -> bool:

@@ -8,13 +8,13 @@ from typing import Any
 from elyra_shm.cluster.cluster import Cluster
 from elyra_shm.cluster.kept import read_earlier
 from elyra_shm.cluster.reading import read_cluster
-from elyra_shm.errors import Absent, UserError
+from elyra_shm.errors import Absent, UserError, quote
 from elyra_shm.host.runtimes import Runtimes
 from elyra_shm.runs import words
 from elyra_shm.runs.history import MOST_RUNS, Facts, histories_of
 from elyra_shm.runs.plan import Earlier
 from elyra_shm.runs.rows import Row, row_of
-from elyra_shm.runs.state import State
+from elyra_shm.runs.state import FAILURES, State
 from elyra_shm.runs.whose import Whose
 from elyra_shm.server.own_runs import newest_own_run, own_run
 from elyra_shm.server.question import Question
@@ -68,7 +68,8 @@ def read_runs(question: Question, last: Reading | None) -> Reading:
     reading = _read(question, cluster, last)
     older = [own_run(facts.run) for facts in reading.overtaken.values() if facts.run]
     own = [reading.newest, *older] if reading.newest else []
-    reply = replace(reply, notes=list(_notes(reading.facts)), own=own)
+    notes = [*_notes(reading.facts), *_unmatched_failures(rows_of(question, reading.facts))]
+    reply = replace(reply, notes=notes, own=own)
     return replace(reading, reply=reply, cluster=cluster, metadata=runtime.metadata)
 
 
@@ -164,3 +165,11 @@ def _notes(facts: Facts) -> Iterator[Line]:
             tone: Tone = "error" if facts.run.state == State.FAILED else "hint"
             yield Line(words.run_message(facts.run.message), tone)
         yield from (Line(note, "hint") for note in facts.run.notes)
+
+
+def _unmatched_failures(rows: list[Row]) -> Iterator[Line]:
+    """Tell of each failed task that has no row: its node is gone, or has a namesake."""
+    for row in rows:
+        if not row.history.is_node and row.state in FAILURES:
+            subject = f"The task {quote(row.step.name)}, which is matched to no node,"
+            yield Line(words.sentence(f"{subject} {row.clause}"), "warning")

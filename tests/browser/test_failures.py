@@ -94,7 +94,7 @@ def test_ten_everyday_failures_are_told_once_each_with_its_cause(editor, lab, ap
     run.finish()
 
     editor.visit(editor.path.name)
-    expect(editor.notification).to_contain_text(re.compile(r"typo .*NameError.*\+9"))
+    expect(editor.notification).to_contain_text(re.compile(r"typo .*NameError.*8 more"))
     expect(editor.overview_button).to_contain_text("failed")
     editor.unload()
     editor.visit(editor.path.name)

@@ -68,7 +68,7 @@ def test_the_offer_can_be_passed_over_or_taken_by_keyboard(editor):
 
 def test_the_offers_button_is_in_sight_in_a_small_window(editor):
     editor.page.set_viewport_size({"width": 1366, "height": 650})
-    editor.open(pipeline(*(node(f"train the model on fold {n}", gpu=2) for n in range(8))))
+    editor.open(pipeline(*(node(f"train the model on fold {n}", gpu=2 + n) for n in range(8))))
     editor.open_dialog("run")
     expect(editor.section.get_by_role("button", name=CURE)).to_be_in_viewport(ratio=0.99)
     expect(editor.dialog.locator(".jp-mod-accept")).to_be_in_viewport(ratio=0.99)

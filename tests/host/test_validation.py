@@ -11,6 +11,11 @@ from tests.support.pipelines import KEY, limits, memory_volumes, node, pipeline,
 from tests.support.workbench import STOCK
 
 
+def in_the_editor(reply):
+    rows = reply.json()["rows"]
+    return sorted((row["name"], tag["tone"]) for row in rows for tag in row["tags"])
+
+
 def listed(report):
     return [(s["name"], f["code"], f["severity"]) for s in report["steps"] for f in s["findings"]]
 
@@ -43,10 +48,10 @@ def test_the_editor_show_and_validation_agree_on_each_runtime(lab, runtime):
     path = save(lab.root / "agree.pipeline", document)
     shown = json.loads(cli.ok("show", "--json", "--runtime", runtime, path))
     checked = lab.request(
-        "POST", "elyra-shm/check", json={"pipeline": document, "runtime": runtime}
+        "POST", "elyra-shm/check", json={"pipeline": document, "is_local": runtime == "local"}
     )
     assert listed(shown) == validated
-    assert listed(checked.json()) == validated
+    assert in_the_editor(checked) == sorted((name, severity) for name, _, severity in validated)
 
 
 def test_all_three_say_that_the_host_cannot_carry_a_size(workbench):
@@ -60,7 +65,7 @@ def test_all_three_say_that_the_host_cannot_carry_a_size(workbench):
     with workbench.serve() as server:
         assert server.issues(document) == expected
         checked = server.request("POST", "elyra-shm/check", json={"pipeline": document})
-        assert listed(checked.json()) == expected
+        assert in_the_editor(checked) == [("a", "error")]
 
 
 def test_a_local_run_says_that_the_size_is_not_applied(workbench):

@@ -1,6 +1,7 @@
 """What the editor is told of a pipeline's runs, which are submitted to the stand-in backend."""
 
 import copy
+import json
 import socket
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,9 @@ import pytest
 from elyra_shm.cluster.digest import digests_of
 from elyra_shm.cluster.marks import mark_of
 from examples.sandbox import add_kfp_runtime
+from tests.cli.test_explain import RIGHT
 from tests.support import kfp_runs
+from tests.support.kfp_captured import NAMES, replay
 from tests.support.pipelines import KEY, node, pipeline, save
 from tests.support.reports import CREDENTIALS, MIB, store_report
 
@@ -87,6 +90,32 @@ def runtime(lab, name, s3, **settings):
 @pytest.fixture(autouse=True)
 def multi_user(api):
     api.become("multi-user")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_it_agrees_with_the_commands_on_what_real_backends_answered(lab, api, s3, name):
+    api.reset()
+    replayed = replay(name, api, s3, lab.root / f"replayed-{name}")
+    body = {
+        "path": str(replayed.path.relative_to(lab.root)),
+        "pipeline": json.loads(replayed.path.read_text()),
+        "runtime_config": "replayed",
+    }
+    with runtime(lab, "replayed", s3, **replayed.runtime):
+        read = lab.request("POST", "elyra-shm/runs", json=body).json()
+    report = lab.request("POST", "elyra-shm/check", json=body).json()
+    assert (read["own"], report["alerts"]) == ([], [])
+    runs = [(row["name"], row["last_run"]) for row in report["rows"] if row["last_run"]]
+    shown = {step: run for step, run in runs if run["state"]}
+    if name == "kfp-twins":  # with no receipt, neither namesake can be given its task
+        assert shown == {}
+        assert [note["tone"] for note in read["notes"]] == ["hint", "warning"]
+        return
+    assert {step: run["state"] for step, run in shown.items()} == {
+        step: state for step, (state, _) in RIGHT[name].items()
+    }
+    for step, (_, word) in RIGHT[name].items():
+        assert word in shown[step]["card"]["quoted"]
 
 
 def test_an_edit_asks_no_cluster_and_ends_the_advice_that_it_follows(lab, api):
