@@ -10,13 +10,11 @@ import io
 import json
 import struct
 import zipfile
+import zlib
 from pathlib import Path
 
-# The parts of a gzip member with no content and one extra field, from RFC 1952.
-_GZIP_HEADER = b"\x1f\x8b\x08\x04\x00\x00\x00\x00\x00\xff"
-_FIELD_ID = b"Sh"
-_EMPTY_CONTENT = b"\x03\x00"
-_CHECKSUM_AND_LENGTH = bytes(8)
+_GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"  # RFC 1952: no name and no time
+_LAST_STORED_BLOCK = b"\x01"  # RFC 1951
 
 
 def add_watcher(archive: Path, **step: object) -> None:
@@ -25,7 +23,7 @@ def add_watcher(archive: Path, **step: object) -> None:
     with zipfile.ZipFile(program, "a", zipfile.ZIP_DEFLATED) as files:
         files.writestr("step.json", json.dumps(step))
     with archive.open("ab") as output:
-        output.write(_as_empty_gzip_member(program.getvalue()))
+        output.write(_as_gzip_member(program.getvalue()))
 
 
 @functools.cache
@@ -41,11 +39,10 @@ def _program() -> bytes:
     return program.getvalue()
 
 
-def _as_empty_gzip_member(data: bytes) -> bytes:
-    """Return a gzip member that unpacks to nothing, and has up to 64 kB of data in its header.
+def _as_gzip_member(data: bytes) -> bytes:
+    """Return a gzip member in which up to 64 kB of data stand in one piece, uncompressed.
 
-    Bare data behind the last member would make gzip, and so tar, report an error.
+    Bare data behind the last member would make tar report an error, and zlib may split its blocks.
     """
-    field = _FIELD_ID + struct.pack("<H", len(data)) + data
-    extra = struct.pack("<H", len(field)) + field
-    return _GZIP_HEADER + extra + _EMPTY_CONTENT + _CHECKSUM_AND_LENGTH
+    block = _LAST_STORED_BLOCK + struct.pack("<HH", len(data), len(data) ^ 0xFFFF) + data
+    return _GZIP_HEADER + block + struct.pack("<II", zlib.crc32(data), len(data))

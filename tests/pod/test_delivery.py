@@ -57,14 +57,14 @@ def test_the_bytes_that_we_add_even_for_the_longest_name_of_a_file(split, stock)
     assert len(command.text(has_mount=True, is_watched=True)) - len(stock) <= 1000
 
 
-def test_the_archive_unpacks_to_the_same_bytes(tmp_path):
+def test_tar_sees_only_the_nodes_files(tmp_path):
     (tmp_path / "data.bin").write_bytes(os.urandom(100_000))
     archive = tmp_path / "job.tar.gz"
     with tarfile.open(archive, "w:gz") as tar:
         tar.add(tmp_path / "data.bin", "data.bin")
     stock = gzip.decompress(archive.read_bytes())
     add_watcher(archive, endpoint="http://s3.example", bucket="b", folder="f/")
-    assert gzip.decompress(archive.read_bytes()) == stock
+    assert gzip.decompress(archive.read_bytes()).startswith(stock)
     listed = subprocess.run(["tar", "-ztf", archive], capture_output=True, text=True, check=True)
     assert (listed.stdout, listed.stderr) == ("data.bin\n", "")
 

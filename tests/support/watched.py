@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from elyra_shm.host.delivery import _as_empty_gzip_member, add_watcher
+from elyra_shm.host.delivery import _as_gzip_member, add_watcher
 from elyra_shm.host.shell import airflow_command, kfp_command
 from tests.support.reports import BUCKET, CREDENTIALS, client, stored_reports
 
@@ -69,7 +69,9 @@ class Step:
 
         `files` are the node's others, by path, and `step` goes into step.json.
         """
-        self.folder, self.s3, self.reports_at = folder / "step", s3, f"{uuid.uuid4()}/"
+        self.folder = folder / "step"
+        self.s3 = s3
+        self.reports_at = f"{uuid.uuid4()}/"
         self.folder.mkdir(parents=True)
         self._python = folder / "python3"
         self.use_python(IMAGE_PYTHON)
@@ -144,7 +146,7 @@ def _add_program(archive, code):
     program = io.BytesIO()
     with zipfile.ZipFile(program, "w") as files:
         files.writestr("__main__.py", code)
-    archive.write_bytes(archive.read_bytes() + _as_empty_gzip_member(program.getvalue()))
+    archive.write_bytes(archive.read_bytes() + _as_gzip_member(program.getvalue()))
 
 
 def with_bucket(s3):
