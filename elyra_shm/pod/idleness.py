@@ -38,7 +38,7 @@ class Idleness:
 
 def _was_idle(before: Activity, after: Activity, seconds: float) -> bool:
     has_computed = abs(after.cpu_seconds - before.cpu_seconds) >= _IDLE_SHARE_OF_A_CORE * seconds
-    has_read_or_written = after.io_bytes != before.io_bytes
+    has_read_or_written = after.io != before.io
     # One that is starved of CPU, or held up by a disk, uses little and has not hung.
     is_held_up = bool(before.working & after.working)
     return not (has_computed or has_read_or_written or is_held_up)

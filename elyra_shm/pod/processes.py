@@ -15,6 +15,7 @@ from typing import NamedTuple
 HUNG_SIGNAL = 40
 
 _GRACE_SECONDS = 10  # the step's shell waits 20 s for us after we end its job
+_EVENTFD_BYTES = 8
 _ZOMBIE = "Z"
 _RUNS_OR_AWAITS_DISK = ("R", "D")
 
@@ -30,8 +31,8 @@ class Activity(NamedTuple):
     """What the processes in a step's container have done so far."""
 
     cpu_seconds: float
-    #: What the job has read and written: files, pipes and its output.
-    io_bytes: int
+    #: For each of the job's processes, counts that change when it reads or writes.
+    io: dict[int, tuple[int, ...]]
     #: Those that run now, or wait for a disk.
     working: set[int]
 
@@ -83,7 +84,7 @@ def activity(shell: int) -> Activity:
     # The shell's ancestors are KFP's launcher and Argo's, which copy our own lines to the log.
     launchers = _lineage(shell)
     cpu_ticks = 0
-    io_bytes = 0
+    io = {}
     working = set()
     for process in neighbours(shell):
         status = _status(process)
@@ -93,9 +94,8 @@ def activity(shell: int) -> Activity:
         if status.state in _RUNS_OR_AWAITS_DISK:
             working.add(process)
         if process not in launchers:
-            counts = read_numbers(Path(f"/proc/{process}/io"))
-            io_bytes += counts.get("rchar", 0) + counts.get("wchar", 0)
-    return Activity(cpu_ticks / os.sysconf("SC_CLK_TCK"), io_bytes, working)
+            io[process] = _io_counts(process)
+    return Activity(cpu_ticks / os.sysconf("SC_CLK_TCK"), io, working)
 
 
 def mapped_files(processes: Iterable[int]) -> set[str]:
@@ -128,6 +128,22 @@ def _others() -> set[int]:
     """Return every process that can be seen from here, but for this one."""
     names = os.listdir("/proc")  # noqa: PTH208
     return {int(name) for name in names if name.isdigit()} - {os.getpid()}
+
+
+def _io_counts(process: int) -> tuple[int, ...]:
+    """Return counts that any use of a file, a pipe or the output changes, and no heartbeat does.
+
+    A notebook's kernel has a heartbeat even when it has hung. Its threads then wake each other,
+    each time by one write and one read of an eventfd.
+    """
+    counts = read_numbers(Path(f"/proc/{process}/io"))
+    if not counts:
+        return ()
+    return (
+        counts["rchar"] - _EVENTFD_BYTES * counts["syscr"],
+        counts["wchar"] - _EVENTFD_BYTES * counts["syscw"],
+        counts["syscr"] - counts["syscw"],
+    )
 
 
 def _lineage(process: int) -> set[int]:

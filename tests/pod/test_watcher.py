@@ -18,7 +18,7 @@ from tests.support.workbench import wait_for
 
 # `take` allocates as PyTorch does. `seen` waits until the watcher has started, and has looked.
 TOOLS = """
-import glob, mmap, os, signal, subprocess, sys, time
+import ctypes, glob, mmap, os, signal, subprocess, sys, time
 def sparse(name, mib):
     file = os.open(f"/dev/shm/{name}", os.O_CREAT | os.O_RDWR)
     os.ftruncate(file, mib << 20)
@@ -41,6 +41,8 @@ def seen():
     while not any(map(is_our_shm, glob.glob("/proc/*/fd/[4-9]"))):
         time.sleep(0.05)
     time.sleep(1.5)
+def eventfd():
+    return ctypes.CDLL(None).eventfd(0, 0)
 def every_second(act):
     for _ in range(4):
         act()
@@ -150,6 +152,9 @@ HUNG = {
     "refused": "take('torch_1', 40); time.sleep(60)",
     "nearly full": "take('a', 15); time.sleep(60)",
     "exits with 0": "signal.signal(15, lambda *_: os._exit(0)); take('a', 15); time.sleep(60)",
+    # As a notebook's kernel has.
+    "heartbeat": "take('a', 15); file = eventfd()\n"
+    "while True: os.write(file, b'8 bytes!'); os.read(file, 8); time.sleep(0.5)",
     # Its child outlives it, and holds the step's output.
     "stubborn": "take('a', 15); os.system('trap : TERM; while :; do sleep 60; done')",
 }
@@ -157,7 +162,7 @@ NOT_HUNG = {
     "room to spare": "take('a', 10)" + WAIT,
     "was full": "file = take('a', 15); time.sleep(0.5); os.close(file)" + WAIT,
     "sparse": "sparse('a', 40)" + WAIT,
-    "prints": "take('a', 15); seen(); every_second(lambda: print('.', flush=True))",
+    "prints": "take('a', 15); seen(); every_second(lambda: os.write(1, b'8 bytes!'))",
     "writes": "take('a', 15); seen(); every_second(lambda: open('out', 'a').write('.'))",
     "reads": "take('a', 15); seen(); every_second(lambda: open('job.py').read())",
     "busy": f"take('a', 15); subprocess.Popen({BUSY!r}, shell=True){WAIT}; open('done', 'w')",
