@@ -50,16 +50,21 @@ def tasks_with_mounts(
 
 
 def render_volumes(processor: Any, stock: Stock, /, elyra_properties: dict[str, Any]) -> str:
+    """Return the code of the volumes of a script or notebook task, with ours."""
+    code = str(stock(processor, elyra_properties))
     mount = elyra_properties.get(_MOUNT)
-    return f"{stock(processor, elyra_properties)}{_volume(mount) if mount else ''}"
+    return code + _volume(mount) if mount else code
 
 
 def render_mounts(processor: Any, stock: Stock, /, elyra_properties: dict[str, Any]) -> str:
+    """Return the code of the volume mounts of a script or notebook task, with ours."""
+    code = str(stock(processor, elyra_properties))
     mount = elyra_properties.get(_MOUNT)
-    return f"{stock(processor, elyra_properties)}{_volume_mount(mount) if mount else ''}"
+    return code + _volume_mount(mount) if mount else code
 
 
 def render_config(processor: Any, stock: Stock, /, elyra_properties: dict[str, Any]) -> object:
+    """Return the executor config of a custom operator, with our mount."""
     config = stock(processor, elyra_properties)
     mount = elyra_properties.get(_MOUNT)
     return _pod_override(config.get("KubernetesExecutor", {}), mount) if mount else config
@@ -67,47 +72,75 @@ def render_config(processor: Any, stock: Stock, /, elyra_properties: dict[str, A
 
 def _mounts_in_dag(path: Path, export: Export) -> dict[str, Mount | None]:
     """Return, by task id, the expected mount where the task has both its volume and its mount."""
-    expected, found = export.mounts_by_name, {}
+    expected = export.mounts_by_name
+    found: dict[str, Mount | None] = {}
     for call in ast.walk(parse_python(path.read_bytes())):
-        for word in call.keywords if isinstance(call, ast.Call) else ():
-            if word.arg == "task_id" and isinstance(word.value, ast.Constant):
-                name = str(word.value.value)
-                mount = expected.get(name)
-                has_both = mount and (
-                    _volume(mount) in _items(call, "volumes")
-                    and _volume_mount(mount) in _items(call, "volume_mounts")
-                )
-                found[name] = mount if has_both else None
+        name = _task_id(call)
+        if name is None:
+            continue
+        mount = expected.get(name)
+        found[name] = mount if mount and _has_mount(call, mount) else None
     return found
+
+
+def _task_id(code: ast.AST) -> str | None:
+    """Return the id of the task that this code makes, or None if it makes none."""
+    if not isinstance(code, ast.Call):
+        return None
+    for keyword in code.keywords:
+        if keyword.arg == "task_id" and isinstance(keyword.value, ast.Constant):
+            return str(keyword.value.value)
+    return None
+
+
+def _has_mount(call: ast.AST, mount: Mount) -> bool:
+    has_volume = _volume(mount) in _items(call, "volumes")
+    return has_volume and _volume_mount(mount) in _items(call, "volume_mounts")
 
 
 def _items(call: ast.AST, argument: str) -> list[str]:
     """Return the code of the items of each list that is passed as `argument`, at any depth."""
-    lists = (n.value for n in ast.walk(call) if isinstance(n, ast.keyword) and n.arg == argument)
-    return [ast.unparse(item) for each in lists if isinstance(each, ast.List) for item in each.elts]
+    items = []
+    for code in ast.walk(call):
+        match code:
+            case ast.keyword(name, ast.List(elements)) if name == argument:
+                items += [ast.unparse(element) for element in elements]
+    return items
 
 
 def _pod_override(legacy: dict[str, Any], mount: Mount) -> str:
     """Return Elyra's executor config and the mount as a pod_override, which providers now need."""
-    volumes = []
-    for name in dict.fromkeys(volume["name"] for volume in legacy.get("volumes", [])):
-        claim = _model("PersistentVolumeClaimVolumeSource", claim_name=name)
-        volumes.append(_model("Volume", name=name, persistent_volume_claim=claim))
-    mounts = []
-    for each in legacy.get("volume_mounts", []):
-        place = {"mount_path": each["mountPath"], "sub_path": each["sub_path"] or None}
-        place["read_only"] = each["read_only"]
-        mounts.append(_model("VolumeMount", name=each["name"], **place))
+    claims = dict.fromkeys(volume["name"] for volume in legacy.get("volumes", []))
+    volumes = [_claim_volume(claim) for claim in claims]
+    mounts = [_claim_mount(each) for each in legacy.get("volume_mounts", [])]
+    tolerations = [_model("Toleration", **each) for each in legacy.get("tolerations", [])]
     # The executor merges this into its worker's container, which it names "base".
     container = _model("Container", name="base", volume_mounts=[*mounts, _volume_mount(mount)])
     spec = _model(
         "PodSpec",
         containers=[container],
         volumes=[*volumes, _volume(mount)],
-        tolerations=[_model("Toleration", **t) for t in legacy.get("tolerations", [])] or None,
+        tolerations=tolerations or None,
     )
-    metadata = _model("ObjectMeta", **{key: legacy.get(key) for key in ("annotations", "labels")})
+    metadata = _model(
+        "ObjectMeta", annotations=legacy.get("annotations"), labels=legacy.get("labels")
+    )
     return repr({"pod_override": _model("Pod", metadata=metadata, spec=spec)})
+
+
+def _claim_volume(claim: str) -> str:
+    source = _model("PersistentVolumeClaimVolumeSource", claim_name=claim)
+    return _model("Volume", name=claim, persistent_volume_claim=source)
+
+
+def _claim_mount(legacy: dict[str, Any]) -> str:
+    return _model(
+        "VolumeMount",
+        name=legacy["name"],
+        mount_path=legacy["mountPath"],
+        sub_path=legacy["sub_path"] or None,
+        read_only=legacy["read_only"],
+    )
 
 
 def _volume(mount: Mount) -> str:

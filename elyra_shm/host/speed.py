@@ -8,7 +8,8 @@ from elyra_shm.host.export import Export, current_export
 from elyra_shm.host.generated import pipeline_function
 from elyra_shm.syntax import parse_python
 
-_RUN_BODY, _LOCALS = "_elyra_shm_run_body", "_elyra_shm_locals"
+_RUN_BODY = "_elyra_shm_run_body"
+_LOCALS = "_elyra_shm_locals"
 
 
 def unformatted(export: Export, generate: Callable[[], str]) -> str:
@@ -17,17 +18,23 @@ def unformatted(export: Export, generate: Callable[[], str]) -> str:
     result = generate()
     if export.unformatted is None:  # it has been formatted
         return result
-    # The shortcut holds if Elyra did nothing more to the source than format it.
-    return generate() if result.strip() else export.unformatted
+    if result.strip():  # Elyra did more to the source than format it
+        return generate()
+    return export.unformatted
 
 
 def fix_code(stock: Callable[..., str], /, source: str, *args: object, **kwargs: object) -> str:
     """Stand in for Elyra's first formatter, and keep an export's first source from both."""
     export = current_export.get()
-    if not export or export.is_python or export.unformatted or _formatting_matters(source):
-        return stock(source, *args, **kwargs)
-    export.unformatted = source
-    return ""
+    if export and _can_skip_formatters(export, source):
+        export.unformatted = source
+        return ""
+    return stock(source, *args, **kwargs)
+
+
+def _can_skip_formatters(export: Export, source: str) -> bool:
+    is_first_source = not export.unformatted
+    return is_first_source and not export.is_python and not _formatting_matters(source)
 
 
 def _formatting_matters(source: str) -> bool:
@@ -47,17 +54,23 @@ def run_in_pieces(source: str, path: Path, namespace: dict[str, object]) -> bool
     """
     module = parse_python(source, path)
     function = pipeline_function(module)
-    if function is None or _RUN_BODY in source or _LOCALS in source:
+    has_our_names = _RUN_BODY in source or _LOCALS in source
+    if function is None or has_our_names:
         return False
     body = function.body
     # Anything else, such as a return or a docstring, would mean something else on its own.
-    if not all(isinstance(s, (ast.Assign, ast.Expr)) and type(s.value) is ast.Call for s in body):
+    if not all(map(_is_call, body)):
         return False
     namespace[_RUN_BODY] = lambda parameters: _run_each(body, path, namespace | parameters)
     namespace[_LOCALS] = locals  # a pipeline parameter may be named "locals"
     function.body = parse_python(f"{_RUN_BODY}({_LOCALS}())").body
     _run_each(module.body, path, namespace)
     return True
+
+
+def _is_call(statement: ast.stmt) -> bool:
+    """Say whether a statement is a call, whose result it may assign."""
+    return isinstance(statement, (ast.Assign, ast.Expr)) and isinstance(statement.value, ast.Call)
 
 
 def _run_each(statements: list[ast.stmt], path: Path, namespace: dict[str, object]) -> None:
