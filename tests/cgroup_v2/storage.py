@@ -18,7 +18,8 @@ class Objects(BaseHTTPRequestHandler):
 
     def do_PUT(self):
         length = int(self.headers["Content-Length"])
-        if len(data := self.rfile.read(length)) == length:  # unless its sender was killed
+        data = self.rfile.read(length)
+        if len(data) == length:  # unless its sender was killed
             self.file().write_bytes(data)
             self.reply(b"")
 

@@ -59,13 +59,15 @@ class Ran(NamedTuple):
 
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory, s3):
-    workbench, work = Workbench(tmp_path_factory.mktemp("v2"), s3), tmp_path_factory.mktemp("work")
+    workbench = Workbench(tmp_path_factory.mktemp("v2"), s3)
+    work = tmp_path_factory.mktemp("work")
     for name, job in JOBS.items():
         (workbench.root / f"{name}.py").write_text(START + job)
     document = pipeline(*(node(name, "64Mi", filename=f"{name}.py") for name in JOBS))
     result, exported = workbench.cli_export(document)
     assert exported, result.stdout
-    for each in (storage := client(s3)).list_objects(BUCKET, recursive=True):
+    storage = client(s3)
+    for each in storage.list_objects(BUCKET, recursive=True):
         path = work / "objects" / Path(each.object_name).name
         storage.fget_object(BUCKET, each.object_name, str(path))
 
@@ -117,7 +119,8 @@ def test_a_step_that_is_killed_whole_leaves_a_report_that_is_never_replaced(ran)
 
 @pytest.mark.parametrize("name", JOBS)
 def test_the_ram_peak_is_close_to_the_kernel_s(ran, name):
-    ours, kernels = ran[name].report["ram_peak_bytes"], ran[name].kernel_peak
+    ours = ran[name].report["ram_peak_bytes"]
+    kernels = ran[name].kernel_peak
     print(f"{name}: {ours / MIB:.0f} MiB; the kernel's: {kernels / MIB:.0f} MiB")
     # A watcher that is killed with the job races the kill with its last report.
     assert ours == pytest.approx(kernels, rel=0.5 if name == "all-killed" else 0.1)

@@ -43,10 +43,10 @@ class Cluster:
         )
 
     def create(self, pod, *, dry_run=False):
-        return self.request("POST", _PODS + "?dryRun=All" * dry_run, json=pod)
+        query = {"dryRun": "All"} if dry_run else {}
+        return self.request("POST", _PODS, params=query, json=pod)
 
     def run(self, pod):
-        """The main container's final state, and its output."""
         return self.finish(self.start(pod))
 
     def start(self, pod):
@@ -64,13 +64,19 @@ class Cluster:
     def delete(self, name):
         self.request("DELETE", f"{_PODS}/{name}")
 
+    def status(self, name):
+        return self.request("GET", f"{_PODS}/{name}").json()["status"]
+
     def finish(self, name):
+        """The main container's final state, and its output."""
+
         def ended():
-            status = self.request("GET", f"{_PODS}/{name}").json()["status"]
-            states = {each["name"]: each["state"] for each in status.get("containerStatuses", [])}
+            containers = self.status(name).get("containerStatuses", [])
+            states = {each["name"]: each["state"] for each in containers}
             return states.get("main", {}).get("terminated")
 
-        state, output = wait_for(ended, seconds=180), self.log(name)
+        state = wait_for(ended, seconds=180)
+        output = self.log(name)
         self.delete(name)
         return state, output
 
@@ -79,7 +85,8 @@ class Cluster:
             return self.request("GET", path).ok
 
     def _start_control_plane(self, start):
-        folder, key = self._folder, self._folder / "accounts.key"
+        folder = self._folder
+        key = folder / "accounts.key"
         subprocess.run(["openssl", "genrsa", "-out", key], check=True, capture_output=True)
         (folder / "tokens.csv").write_text("admin,admin,1,system:masters\n")
         start("etcd", "--data-dir", folder / "etcd")
@@ -94,7 +101,8 @@ class Cluster:
         wait_for(lambda: self._answers("/api/v1/namespaces/default"), seconds=120)
 
     def _start_node(self, start, rootfs):
-        folder, socket = self._folder, self._folder / "containerd.sock"
+        folder = self._folder
+        socket = folder / "containerd.sock"
         (folder / "containerd.toml").write_text(_CONTAINERD.format(folder=folder, image=IMAGE))
         start("containerd", "--config", folder / "containerd.toml")
         wait_for(socket.exists)
@@ -118,6 +126,7 @@ class Cluster:
             "oomScoreAdj": 0,
             "makeIPTablesUtilChains": False,
             "imageGCHighThresholdPercent": 100,
+            "volumeStatsAggPeriod": "1s",  # so that an eviction takes seconds, and not a minute
             "failSwapOn": False,
             "resolvConf": "",
         }

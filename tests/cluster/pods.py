@@ -7,6 +7,7 @@ from pathlib import Path
 
 import elyra
 import jinja2
+import nbformat
 import yaml
 from kubernetes import client as k8s
 
@@ -43,17 +44,22 @@ def pod_for(exported, name, command=None, run_id=None):
         platform and platform[0], "platforms", "kubernetes", "deploymentSpec", "executors", label
     )
 
-    pod_name, run_id = f"step-{uuid.uuid4().hex[:8]}", run_id or str(uuid.uuid4())
+    pod_name = f"step-{uuid.uuid4().hex[:8]}"
+    run_id = run_id or str(uuid.uuid4())
     variables = {
         v["name"]: v["value"].replace("{{workflow.uid}}", run_id) for v in stated.get("env", [])
     }
     variables["KFP_POD_NAME"] = pod_name
-    volumes, mounts = [], []
+    volumes = []
+    mounts = []
     for each in settings.get("emptyDirMounts", []):
         volume_name = each.pop("volumeName")
         mounts.append({"name": volume_name, "mountPath": each.pop("mountPath")})
         volumes.append({"name": volume_name, "emptyDir": each})
     command = ["/bin/sh", "-c", command] if command else stated["command"] + stated.get("args", [])
+    for parameter, definition in mapping(spec, "root", "inputDefinitions", "parameters").items():
+        placeholder = "{{$.inputs.parameters['" + parameter + "']}}"
+        command = [word.replace(placeholder, definition["defaultValue"]) for word in command]
     resources = _resources(stated.get("resources", {}))
     return _pod(pod_name, command, variables, volumes, mounts, resources)
 
@@ -76,8 +82,30 @@ def pod_for_airflow(dag):
     return _pod(name, command, variables, stated("volumes"), stated("volume_mounts"), {})
 
 
+def with_tmp(pod, folder):
+    """The pod with this folder of the machine as its /tmp, or with None, no /tmp to write to.
+
+    The confined kubelet keeps an emptyDir in memory, where a real one's is on a disk.
+    """
+    [volume] = [each for each in pod["spec"]["volumes"] if each["name"] == "tmp"]
+    if folder:
+        folder.chmod(0o777)
+        del volume["emptyDir"]
+        volume["hostPath"] = {"path": str(folder)}
+    else:
+        [mount] = [m for m in pod["spec"]["containers"][0]["volumeMounts"] if m["name"] == "tmp"]
+        mount["readOnly"] = True
+    return pod
+
+
+def write_notebook(path, code):
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
+    notebook.metadata.kernelspec = {"name": "python3", "language": "python", "display_name": "3"}
+    nbformat.write(notebook, path)
+
+
 def _pod(pod_name, command, variables, volumes, mounts, resources):
-    """It runs as a user other than root. Like Argo's `wait`, a sidecar with no limits is there."""
+    """It has no root, and a read-only root. Like Argo's `wait`, a sidecar has no limits."""
     variables = _IMAGE_VARIABLES | variables
     volumes += [{"name": "tmp", "emptyDir": {}}, {"name": "work", "emptyDir": {}}]
     mounts += [{"name": "tmp", "mountPath": "/tmp"}, {"name": "work", "mountPath": "/step"}]
@@ -91,6 +119,7 @@ def _pod(pod_name, command, variables, volumes, mounts, resources):
         "env": [{"name": key, "value": value} for key, value in variables.items()],
         "resources": resources,
         "volumeMounts": mounts,
+        "securityContext": {"readOnlyRootFilesystem": True},
     }
     return {
         "metadata": {"name": pod_name},

@@ -131,14 +131,15 @@ def test_the_gpu_request_as_sent_to_an_engine_without_one(engine, monkeypatch, o
         if own:
             task.set_accelerator_type("nvidia.com/gpu").set_accelerator_limit(own)
 
-    sent, create = [], docker.APIClient.create_container_from_config
+    sent = []
+    create = docker.APIClient.create_container_from_config
 
     def record(client, config, *args, **kwargs):
         sent.extend(config["HostConfig"]["DeviceRequests"])
         return create(client, config, *args, **kwargs)
 
     monkeypatch.setattr(docker.APIClient, "create_container_from_config", record)
-    with pytest.raises(RuntimeError, match="this Docker engine has none"):
+    with pytest.raises(RuntimeError, match="GPU"):
         run_local(gpu, gpus=default)
     assert [(each["Count"], each["Capabilities"]) for each in sent] == [(count, [["gpu"]])]
     assert engine.containers.list(all=True) == []

@@ -4,16 +4,15 @@ import json
 import os
 import shutil
 
-import pytest
-
 from tests.cluster.pods import OFFLINE, pod_for
 from tests.support.environments import ROOT
 from tests.support.parts import needs_torch
 from tests.support.pipelines import KEY, node, pipeline
 from tests.support.size_table import SIZES
-from tests.support.workbench import STOCK
+from tests.support.workbench import STOCK, wait_for
 
 MIB = 2**20
+FILL = "dd if=/dev/zero of=/dev/shm/fill bs=1M"
 
 
 def test_the_api_server_accepts_every_quantity_we_emit(cluster, lab):
@@ -25,38 +24,41 @@ def test_the_api_server_accepts_every_quantity_we_emit(cluster, lab):
     assert not cluster.create(as_typed, dry_run=True).ok
 
 
-@pytest.mark.parametrize(
-    ("size", "expected"),
-    [
-        ("512mb", 512_000_000),
-        ("1,5 GiB", 1536 * MIB),
-        ("off", 64 * MIB),
-    ],
-)
-def test_dev_shm_has_the_size_typed(cluster, lab, size, expected):
-    exported = lab.export(pipeline(node("step", size), default="3Gi"))
-    _, output = cluster.run(pod_for(exported, "step", "df -Pk /dev/shm"))
-    assert 0 <= int(output.splitlines()[1].split()[1]) * 1024 - expected < 4096  # whole pages
+def room_of(df_output):
+    return int(df_output.splitlines()[1].split()[1]) * 1024
 
 
-def test_auto_shows_the_machines_memory_and_the_ram_limit_stops_it(cluster, lab):
-    exported = lab.export(pipeline(node("step", "auto", memory_limit=1)))
-    command = "df -Pk /dev/shm; dd if=/dev/zero of=/dev/shm/fill bs=1M count=1500"
-    state, output = cluster.run(pod_for(exported, "step", command))
-    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    assert int(output.splitlines()[1].split()[1]) * 1024 > 0.9 * machine
-    assert state["exitCode"] == 137
+def test_dev_shm_has_the_size_typed(cluster, lab):
+    expected = {"512mb": 512_000_000, "1,5 GiB": 1536 * MIB, "off": 64 * MIB}
+    nodes = [node(f"n{index}", size) for index, size in enumerate(expected)]
+    exported = lab.export(pipeline(*nodes, default="3Gi"))
+    pods = [cluster.start(pod_for(exported, f"n{i}", "df -Pk /dev/shm")) for i in range(len(nodes))]
+    assert [room_of(cluster.finish(pod)[1]) for pod in pods] == list(expected.values())
 
 
-def test_what_above_memory_limit_warns_of(cluster, lab):
-    document = pipeline(node("over", "2Gi", memory_limit=1), node("under", "500M", memory_limit=1))
+def test_the_ram_limit_stops_auto_and_what_above_memory_limit_warns_of(cluster, lab):
+    document = pipeline(node("auto", "auto", memory_limit=1), node("over", "2Gi", memory_limit=1))
     assert lab.issues(document) == [("over", "above-memory-limit", "warning")]
-    exported, fill = lab.export(document), "dd if=/dev/zero of=/dev/shm/fill bs=1M"
-    state, _ = cluster.run(pod_for(exported, "over", fill))
-    assert state["exitCode"] == 137
-    state, output = cluster.run(pod_for(exported, "under", fill))
-    assert state["exitCode"] == 1
-    assert "No space left" in output
+    exported = lab.export(document)
+    command = f"df -Pk /dev/shm; {FILL} count=1500"
+    pods = [cluster.start(pod_for(exported, name, command)) for name in ("auto", "over")]
+    (auto, output), (over, _) = map(cluster.finish, pods)
+    assert (auto["exitCode"], over["exitCode"]) == (137, 137)
+    assert room_of(output) > 0.9 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def test_a_pod_that_fills_a_size_of_no_whole_pages_is_not_evicted(cluster, lab):
+    exported = lab.export(pipeline(node("step", "500mb", memory_limit=1)))
+    command = f"{FILL}; sleep 600"
+    ours = cluster.start(pod_for(exported, "step", command))
+    wait_for(lambda: "No space left" in cluster.log(ours))
+    # The kubelet has looked at both by the time that it evicts this later one.
+    as_typed = cluster.start(pod_for(exported.replace("477Mi", "500M"), "step", command))
+    wait_for(lambda: cluster.status(as_typed).get("reason") == "Evicted", seconds=120)
+    phase = cluster.status(ours)["phase"]
+    cluster.delete(ours)
+    cluster.delete(as_typed)
+    assert phase == "Running"
 
 
 def test_the_examples_loader_fails_with_stock_elyra_and_passes_with_us(cluster, workbench):
@@ -69,16 +71,15 @@ def test_the_examples_loader_fails_with_stock_elyra_and_passes_with_us(cluster, 
     for each in primary["nodes"]:
         each["app_data"]["component_parameters"][KEY] = {"size": 1}
 
-    def train(prelude):
-        _, exported = workbench.cli_export(document, prelude=prelude, env=OFFLINE)
-        state, output = cluster.run(pod_for(exported, "prepare"))
-        assert state["exitCode"] == 0, output
-        state, output = cluster.run(pod_for(exported, "train"))
-        return state["exitCode"], output
+    def run_all(name):
+        pods = [cluster.start(pod_for(exported, name)) for exported in exports]
+        return [cluster.finish(pod) for pod in pods]
 
-    code, output = train(STOCK)
-    assert code == 1
-    assert "unable to allocate shared memory" in output, output
-    code, output = train("")
-    assert code == 0, output
-    assert "trained: loss" in output
+    exports = [workbench.cli_export(document, prelude=p, env=OFFLINE)[1] for p in (STOCK, "")]
+    for state, output in run_all("prepare"):
+        assert state["exitCode"] == 0, output
+    (stock, stock_output), (ours, our_output) = run_all("train")
+    assert stock["exitCode"] == 1
+    assert "unable to allocate shared memory" in stock_output, stock_output
+    assert ours["exitCode"] == 0, our_output
+    assert "trained: loss" in our_output

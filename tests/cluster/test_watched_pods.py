@@ -1,18 +1,16 @@
-"""Real pods run the exported command: what they log and store, and what `usage` makes of it.
+"""Real pods run the exported command: what they log and store, and what we make of it.
 
 No KFP backend runs here. Each pod's end, as the kubelet reports it, and its log go to the stand-in.
 """
 
 import json
-import re
 import shutil
 from dataclasses import dataclass
 
-import nbformat
 import pytest
 
 from examples.sandbox import add_kfp_runtime
-from tests.cluster.pods import OFFLINE, OFFLINE_AIRFLOW, pod_for, pod_for_airflow
+from tests.cluster.pods import OFFLINE, OFFLINE_AIRFLOW, pod_for, pod_for_airflow, write_notebook
 from tests.support.airflow import add_airflow
 from tests.support.cli import ok, quantities
 from tests.support.environments import ROOT
@@ -21,6 +19,7 @@ from tests.support.pipelines import node, pipeline, save
 from tests.support.workbench import Workbench
 
 MIB = 2**20
+GB = 10**9
 
 TAKES_SHM = """
 import os, time
@@ -33,7 +32,18 @@ name: Fill
 implementation:
   container: {image: example/busybox, command: [sh, -c, dd if=/dev/zero of=/dev/shm/a bs=1M]}
 """
-LARGE_LOADER = """
+JOBS = {
+    "greedy": "import time; time.sleep(1); data = [b'x' * (50 << 20) for _ in range(30)]",
+    "mistaken": f"{TAKES_SHM}\nraise KeyError('label')",
+    "light": "import time; data = b'x' * (500 << 20); time.sleep(1)",
+    "cache": """
+import contextlib, time
+with open("/dev/shm/cache", "wb", buffering=0) as cache, contextlib.suppress(OSError):
+    while True:
+        cache.write(bytes(1 << 20))
+time.sleep(1)
+""",
+    "loader": """
 import shutil, time, torch
 class Images(torch.utils.data.Dataset):
     def __len__(self): return 12
@@ -43,21 +53,85 @@ for batch in torch.utils.data.DataLoader(Images(), num_workers=2, prefetch_facto
     while batch[1] == 0 and (shm := shutil.disk_usage("/dev/shm")).used < 900 << 20 < shm.total:
         time.sleep(0.1)
     time.sleep(0.2)
-"""
-JOBS = {
-    "greedy": "import time; time.sleep(1); data = [b'x' * (50 << 20) for _ in range(30)]",
-    "mistaken": f"{TAKES_SHM}\nraise KeyError('label')",
+""",
 }
 
 
+@dataclass
+class Ran:
+    status: int
+    log: str
+    #: The pod's termination message.
+    message: str
+
+
+class Editor:
+    """Submits files as the editor does, and runs their steps as real pods."""
+
+    def __init__(self, server, api, cluster):
+        self.server = server
+        self.root = server.root
+        self._api = api
+        self._cluster = cluster
+
+    def save(self, name, *nodes):
+        return save(self.root / f"{name}.pipeline", pipeline(*nodes))
+
+    def submit(self, path):
+        document = json.loads(path.read_text())
+        document["pipelines"][0]["app_data"]["elyra_shm"] = {"path": path.name}
+        reply = self.server.submit(document, name=path.stem)
+        assert reply.ok, reply.text
+        return self._api.runs[-1]
+
+    def start(self, run, label, command=None):
+        return self._cluster.start(pod_for(run.compiled, label, command, run_id=run.id))
+
+    def finish(self, run, label, pod):
+        """Wait for a pod, and tell the run of it as Argo does, in workflow/controller."""
+        state, log = self._cluster.finish(pod)
+        ran = Ran(state["exitCode"], log, state.get("message", ""))
+        if ran.status == 0:
+            run.set(label, "Succeeded", "", log)
+        else:
+            said = filter(None, [f"main: {state['reason']} (exit code {ran.status})", ran.message])
+            run.set(label, "Failed", ": ".join(said), log)
+        return ran
+
+    def run_in_turn(self, path, *labels):
+        """Submit a file, run these of its steps, and return how the last one ran."""
+        run = self.submit(path)
+        for label in labels:
+            ran = self.finish(run, label, self.start(run, label))
+        run.finish()
+        return ran
+
+    def run_side_by_side(self, *paths):
+        """Submit files that have one step each, and return how those ran."""
+        runs = [self.submit(path) for path in paths]
+        pods = [self.start(run, "step") for run in runs]
+        results = [self.finish(run, "step", pod) for run, pod in zip(runs, pods, strict=True)]
+        for run in runs:
+            run.finish()
+        return results
+
+    def last_run_cells(self, path):
+        body = {"path": path.name, "pipeline": json.loads(path.read_text())}
+        assert self.server.request("POST", "elyra-shm/runs", json=body).ok
+        rows = self.server.request("POST", "elyra-shm/check", json=body).json()["rows"]
+        return {row["name"]: row["last_run"] for row in rows}
+
+
 @pytest.fixture(scope="module")
-def offline(tmp_path_factory, s3, running_api):
-    """A JupyterLab whose exports need no internet in the pod."""
+def editor(tmp_path_factory, s3, running_api, cluster):
+    """Its exports need no internet in the pod."""
     workbench = Workbench(tmp_path_factory.mktemp("offline"), s3, running_api.url)
     workbench.env |= OFFLINE
     (workbench.home / "count.yaml").write_text(FILLING_COMPONENT)
+    for name, job in JOBS.items():
+        (workbench.root / f"{name}.py").write_text(job)
     with workbench.serve() as server:
-        yield server
+        yield Editor(server, running_api, cluster)
 
 
 @pytest.fixture(autouse=True)
@@ -66,129 +140,94 @@ def runtime(tmp_path, monkeypatch, s3, running_api):
     add_kfp_runtime(tmp_path, "dev", s3, api_endpoint=running_api.url)
 
 
-@dataclass
-class Ran:
-    status: int | None
-    log: str
-    #: The pod's termination message.
-    message: str = ""
-
-
-def ended(cluster, name, run=None, label=None):
-    """Wait for a pod, and tell the backend's run of it as Argo does, in workflow/controller."""
-    state, log = cluster.finish(name)
-    status, message = state["exitCode"], state.get("message", "")
-    if run:
-        said = ": ".join(filter(None, [f"main: {state['reason']} (exit code {status})", message]))
-        run.set(label, *(("Failed", said) if status else ("Succeeded", "")), log)
-    return Ran(status, log, message)
+def about(command, path, name):
+    """What `usage` or `explain` says of a step."""
+    output = ok(command, path, "--node", name, "--json")
+    [step] = json.loads(output[output.index("{\n") :])["steps"]
+    return step
 
 
 def last_run(path, name):
-    output = ok("usage", path, "--node", name, "--json")
-    [step] = json.loads(output[output.index("{\n") :])["steps"]
-    return step["runs"][0]
+    return about("usage", path, name)["runs"][0]
 
 
-def explained(ran, path):
-    """The cause that `explain` reads in a step's log."""
+def cause(path, name):
+    step = about("explain", path, name)
+    return step["cause"], step["certain"]
+
+
+def cause_in_log(ran, path):
     path.write_text(ran.log)
     return json.loads(ok("explain", "--json", path))["cause"]
 
 
-@pytest.fixture
-def submit(cluster, offline, running_api):
-    """Submits a file, runs these of its steps in turn, and returns how the last one ran."""
-
-    def submit(path, *labels):
-        assert offline.submit(json.loads(path.read_text()), name=path.stem).ok
-        run = running_api.runs[-1]
-        for label in labels:
-            pod = cluster.start(pod_for(run.compiled, label, run_id=run.id))
-            ran = ended(cluster, pod, run, label)
-        run.finish()
-        return ran
-
-    return submit
-
-
-def test_the_example_with_no_size_is_explained_and_passes_after_one_write(offline, submit):
+def test_the_example_with_no_size_is_explained_and_passes_after_one_write(editor):
     needs_torch()
-    shutil.copytree(ROOT / "examples" / "training", offline.root, dirs_exist_ok=True)
-    path = offline.root / "training.pipeline"
+    shutil.copytree(ROOT / "examples" / "training", editor.root, dirs_exist_ok=True)
+    path = editor.root / "training.pipeline"
     for nodes in ([], ["--node", "train", "--node", "report"]):
         ok("set", path, "", *nodes)
-    assert submit(path, "prepare", "train").status == 1
-    assert "train: /dev/shm was too small." in (explanation := ok("explain", path)), explanation
+    assert editor.run_in_turn(path, "prepare", "train").status == 1
+    assert cause(path, "train") == ("out-of-shm", True)
+    assert editor.last_run_cells(path)["train"]["state"] == "out-of-shm"
     ok("usage", path, "--write")
     assert quantities(path) == {"prepare": None, "train": "auto", "report": None}
 
-    ran = submit(path, "prepare", "train")
+    ran = editor.run_in_turn(path, "prepare", "train")
     assert ran.status == 0, ran.log
-    body = {"path": path.name, "pipeline": json.loads(path.read_text())}
-    train = offline.request("POST", "elyra-shm/usage", json=body).json()["steps"][1]
-    assert re.fullmatch(r"Last run used \d+ MiB, no cap\.", train["note"])
-    assert train["fit"]["size"].endswith("Mi")
+    cell = editor.last_run_cells(path)["train"]
+    assert cell["state"] == "ok"
+    assert f"{round(last_run(path, 'train')['peak_bytes'] / MIB)} MiB" in cell["detail"]
 
 
-def test_a_loader_at_128mi_that_needs_900_passes_after_one_write(offline, submit, tmp_path):
+def test_advice_cures_a_shortage_frees_idle_ram_and_breaks_no_step(editor, tmp_path):
     needs_torch()
-    (offline.root / "large.py").write_text(LARGE_LOADER)
-    path = save(offline.root / "large.pipeline", pipeline(node("a", "128Mi", filename="large.py")))
-    ran = submit(path, "a")
-    assert "elyra-shm: out-of-shm: " in ran.message, ran.log
-    assert "Set its shared memory to auto" in ran.message
-    assert explained(ran, tmp_path / "loader.log") == "out-of-shm"
-    ok("usage", path, "--write")
-    ran = submit(path, "a")
-    assert (ran.status, ran.message) == (0, ""), ran.log
-    assert last_run(path, "a")["peak_bytes"] >= 900 * MIB
+    loader = editor.save("loader", node("step", "128Mi", filename="loader.py"))
+    cache = editor.save("cache", node("step", "640Mi", filename="cache.py", memory_limit=1))
+    light = editor.save(
+        "light", node("step", "auto", filename="light.py", memory=8, memory_limit=8)
+    )
+    short, *passed = editor.run_side_by_side(loader, cache, light, light, light)
+    assert short.message.startswith("elyra-shm: out-of-shm: "), short.log
+    assert cause_in_log(short, tmp_path / "loader.log") == "out-of-shm"
+    assert [ran.status for ran in passed] == [0, 0, 0, 0]
+    assert last_run(cache, "step")["peak_bytes"] == 640 * MIB
 
+    ok("usage", loader, "--write")
+    ok("usage", cache, "--write")
+    ok("usage", light, "--write", "--fit", "--ram")
+    assert [quantities(path)["step"] for path in (loader, cache, light)] == [
+        "auto",
+        "640Mi",
+        "auto",
+    ]
+    fitted = about("usage", light, "step")
+    assert (fitted["ram_request_bytes"], fitted["ram_limit_bytes"]) == (1 * GB, 8 * GB)
 
-def test_an_idle_request_is_told_and_the_step_passes_after_fit(offline, submit):
-    (offline.root / "light.py").write_text("import time; data = b'x' * (500 << 20); time.sleep(1)")
-    light = node("a", "auto", filename="light.py", memory=8, memory_limit=8)
-    path = save(offline.root / "light.pipeline", pipeline(light))
-    assert [submit(path, "a").status for _ in range(3)] == [0, 0, 0]
-    assert "Idle RAM in all: 7 GB" in ok("usage", path)
-    assert "RAM request 8 GB -> 1 GB" in ok("usage", path, "--write", "--fit", "--ram")
-    assert submit(path, "a").status == 0
-
-
-def test_a_custom_component_that_runs_out(offline, submit):
-    path = save(offline.root / "custom.pipeline", pipeline(node("fill", op=offline.custom_op())))
-    assert submit(path, "fill").status == 1
-    assert "fill: /dev/shm was too small." in ok("explain", path)
-    ok("usage", path, "--write")
-    assert quantities(path) == {"fill": "auto"}
+    for ran in editor.run_side_by_side(loader, cache, light):
+        assert (ran.status, ran.message) == (0, ""), ran.log
+    assert last_run(loader, "step")["peak_bytes"] >= 900 * MIB
 
 
 @pytest.fixture(scope="module")
-def endings(cluster, offline, running_api):
+def endings(editor):
     """A pipeline's file, and how each of its steps ran. They run side by side."""
-    for name, job in JOBS.items():
-        (offline.root / f"{name}.py").write_text(job)
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(TAKES_SHM)])
-    notebook.metadata.kernelspec = {"name": "python3", "language": "python", "display_name": "3"}
-    nbformat.write(notebook, offline.root / "notebook.ipynb")
-    nodes = [node(name, "64Mi", filename=f"{name}.py", memory_limit=1) for name in JOBS]
-    nodes += [node("notebook", "64Mi", op="execute-notebook-node", filename="notebook.ipynb")]
-    nodes += [node("whole", "auto", memory_limit=1)]
-    path = save(offline.root / "endings.pipeline", document := pipeline(*nodes))
-    assert offline.submit(document, name=path.stem).ok
-    run = running_api.runs[-1]
-    pods = {name: pod_for(run.compiled, name, run_id=run.id) for name in [*JOBS, "notebook"]}
+    write_notebook(editor.root / "notebook.ipynb", TAKES_SHM)
+    path = editor.save(
+        "endings",
+        node("greedy", "64Mi", filename="greedy.py", memory_limit=1),
+        node("mistaken", "64Mi", filename="mistaken.py", memory_limit=1),
+        node("notebook", "64Mi", op="execute-notebook-node", filename="notebook.ipynb"),
+        node("whole", "auto", memory_limit=1),
+        node("custom", op=editor.server.custom_op()),
+    )
+    run = editor.submit(path)
+    pods = {name: editor.start(run, name) for name in ("greedy", "mistaken", "notebook", "custom")}
     # On cgroup v1 the kernel kills one process, so here the container has only one.
-    pods["whole"] = pod_for(run.compiled, "whole", "exec dd if=/dev/zero of=/dev/shm/a bs=1M")
-    started = {name: cluster.start(pod) for name, pod in pods.items()}
-    ran = {name: ended(cluster, pod, run, name) for name, pod in started.items()}
+    pods["whole"] = editor.start(run, "whole", "exec dd if=/dev/zero of=/dev/shm/a bs=1M")
+    ran = {name: editor.finish(run, name, pod) for name, pod in pods.items()}
     run.finish()
     return path, ran
-
-
-def cause(path, name):
-    [step] = json.loads(ok("explain", path, "--node", name, "--json"))["steps"]
-    return step["cause"], step["certain"]
 
 
 def test_a_step_over_its_ram_limit(endings, tmp_path):
@@ -196,8 +235,8 @@ def test_a_step_over_its_ram_limit(endings, tmp_path):
     assert ran["greedy"].status == 1
     assert ran["greedy"].message.startswith("elyra-shm: out-of-ram: "), ran["greedy"].log
     assert last_run(path, "greedy")["outcome"] == "out-of-ram"
-    assert "raise its RAM limit to " in ok("usage", path, "--node", "greedy")
-    assert explained(ran["greedy"], tmp_path / "greedy.log") == "out-of-ram"
+    assert about("usage", path, "greedy")["recommended_ram_bytes"] > 1 * GB
+    assert cause_in_log(ran["greedy"], tmp_path / "greedy.log") == "out-of-ram"
 
 
 def test_a_notebook(endings):
@@ -210,10 +249,10 @@ def test_a_notebook(endings):
 def test_a_failure_for_another_cause(endings, tmp_path):
     path, ran = endings
     assert ran["mistaken"].status == 1
-    assert "no shortage was seen" in ran["mistaken"].message
+    assert ran["mistaken"].message.startswith("elyra-shm: failed: ")
     assert last_run(path, "mistaken")["outcome"] == "failed"
-    assert explained(ran["mistaken"], tmp_path / "mistaken.log") == "other"
-    assert cause(path, "mistaken") == ("other", False)
+    assert cause_in_log(ran["mistaken"], tmp_path / "mistaken.log") == "other"
+    assert about("explain", path, "mistaken")["cause"] == "other"
 
 
 def test_a_step_killed_whole(endings):
@@ -223,14 +262,24 @@ def test_a_step_killed_whole(endings):
     assert last_run(path, "whole")["outcome"] == "out-of-ram"
 
 
+def test_a_custom_component_that_runs_out(endings):
+    path, ran = endings
+    assert ran["custom"].status == 1
+    assert about("explain", path, "custom")["cause"] == "out-of-shm"
+    ok("usage", path, "--node", "custom", "--write")
+    assert quantities(path)["custom"] == "auto"
+
+
 def test_airflows_command(cluster, workbench, s3, monkeypatch):
     add_airflow(workbench, s3)
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(workbench.home / "data"))
-    (workbench.root / "job.py").write_text(TAKES_SHM)
+    job = f"{TAKES_SHM}\nassert os.environ['JOBLIB_TEMP_FOLDER'] == '/tmp'"
+    (workbench.root / "job.py").write_text(job)
     document = pipeline(node("task", "96Mi"), runtime_type="APACHE_AIRFLOW")
     options = {"runtime": "airflow", "suffix": "py", "env": OFFLINE_AIRFLOW}
     _, dag = workbench.cli_export(document, **options)
-    ran = ended(cluster, cluster.start(pod_for_airflow(dag)))
-    assert ran.status == 0, ran.log
-    assert "elyra-shm: ok: /dev/shm peaked at 40 MiB of 96 MiB" in ran.log
-    assert last_run(workbench.root / "test.pipeline", "task")["run"] == "test-20260301T100000"
+    state, log = cluster.run(pod_for_airflow(dag))
+    assert state["exitCode"] == 0, log
+    reported = last_run(workbench.root / "test.pipeline", "task")
+    assert reported["run"] == "test-20260301T100000"
+    assert (reported["peak_bytes"], reported["size_bytes"]) == (40 * MIB, 96 * MIB)

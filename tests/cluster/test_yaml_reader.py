@@ -22,7 +22,8 @@ def test_values_behind_an_alias(tmp_path):
     scalars = [style.format(word) for word in TRICKY for style in STYLES]
     scalars = [each for each in scalars if each not in ("-.inf", ".NaN")]  # JSON has neither
     scalars += map(json.dumps, ["a\nb", "a\n", " a\n\n", "\n# a\n  b", "a \n\tb\r\n"])
-    (path := tmp_path / "a.yaml").write_text(behind_an_alias(scalars))
+    path = tmp_path / "a.yaml"
+    path.write_text(behind_an_alias(scalars))
     before = arguments_for_kubernetes(path)
     cli.ok("set", path, "1Gi", "--node", "a")
     assert "*same" not in path.read_text()

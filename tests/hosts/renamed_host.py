@@ -33,7 +33,8 @@ def export_with(folder, runtime, suffix):
 
 
 for folder, runtime, suffix in json.loads(sys.argv[1]):
-    if (child := os.fork()) == 0:
+    child = os.fork()
+    if child == 0:
         try:
             export_with(Path(folder), runtime, suffix)
         except Exception:

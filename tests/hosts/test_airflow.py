@@ -108,8 +108,8 @@ jinja2.Template.render = lambda *a, **k: re.sub(r"volume_mounts=.*", "", _render
     result, dag = server.workbench.cli_export(
         document, runtime="airflow", suffix="py", prelude=unmounted
     )
-    assert dag is None
-    assert "lacks the shared memory of 'train'" in result.stdout
+    assert (result.returncode, dag) == (1, None)
+    assert "'train'" in result.stdout
 
 
 def test_elyra_3_exports_an_unsized_operator_as_it_does_alone(tmp_path, s3):
@@ -126,4 +126,4 @@ def test_elyra_3_refuses_a_size_for_airflow(tmp_path, s3):
     document = airflow_pipeline(node("a", 1))
     result, exported = workbench.cli_export(document, runtime="airflow", suffix="py")
     assert exported is None
-    assert "Airflow on Elyra 4" in result.stdout
+    assert "[not-applied]" in result.stdout

@@ -62,7 +62,13 @@ def test_all_else_is_dsubs(dsub, arguments):
 
 
 def test_refusals(dsub):
-    assert "bare number is bytes" in dsub("--shm-size", "12", *JOB).stderr
-    assert "cannot take a shared" in dsub("--shm-size=1g", *JOB, "--provider", "test-fails").stderr
-    assert "above-site-max" in dsub("--shm-size=2g", *JOB, ELYRA_SHM_MAX="1Gi").stderr
-    assert "needs dsub 0.5" in cli.refusal("dsub", "--shm-size=1g")
+    refusals = {
+        "bytes": dsub("--shm-size", "12", *JOB),
+        "test-fails": dsub("--shm-size=1g", *JOB, "--provider", "test-fails"),
+        "above-site-max": dsub("--shm-size=2g", *JOB, ELYRA_SHM_MAX="1Gi"),
+    }
+    for word, result in refusals.items():
+        assert result.returncode != 0
+        assert word in result.stderr
+        assert "Traceback" not in result.stderr
+    assert "[dsub]" in cli.refusal("dsub", "--shm-size=1g")

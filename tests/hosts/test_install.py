@@ -26,6 +26,7 @@ USES = {
     "usage training.pipeline": "Elyra",
     "explain step.log": None,
     "explain training.pipeline": "Elyra",
+    "run training.pipeline": "Elyra",
     "local kfp.yaml": "pip install 'kfp",
     "dsub --shm-size 1g": "[dsub]",
     "doctor": "[elyra]",
@@ -91,19 +92,13 @@ def test_a_typescript_error_fails_the_build(tmp_path):
 def test_install_use_and_uninstall(tmp_path, source, has_bundle):
     folder = tmp_path / "env"
     uv("venv", "--python", sys.executable, folder)
-    package = (
-        distribution(source) if source else shutil.copytree(ROOT, tmp_path / "c", ignore=UNTRACKED)
-    )
+    if source:
+        package = distribution(source)
+    else:
+        package = shutil.copytree(ROOT, tmp_path / "c", ignore=UNTRACKED)
     without_node = os.environ | {"PATH": str(folder / "bin")}
-    uv(
-        "pip",
-        "install",
-        "--python",
-        folder,
-        "--refresh-package=elyra-shm",
-        package,
-        env=without_node,
-    )
+    install = ["pip", "install", "--python", folder, "--refresh-package=elyra-shm", package]
+    uv(*install, env=without_node)
 
     def run(name, *args):
         return subprocess.check_output([folder / "bin" / name, *args], cwd=tmp_path, text=True)
@@ -115,8 +110,5 @@ def test_install_use_and_uninstall(tmp_path, source, has_bundle):
         assert (folder / "share/jupyter/labextensions/elyra-shm" / name).exists() == has_bundle
 
     uv("pip", "uninstall", "--python", folder, "elyra-shm")
-    assert [
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and "elyra" in str(path.relative_to(folder))
-    ] == []
+    left = [str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()]
+    assert [name for name in left if "elyra" in name] == []

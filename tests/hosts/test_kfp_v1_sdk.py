@@ -1,3 +1,5 @@
+"""`set_shared_memory` on the ContainerOps of KFP 1."""
+
 import subprocess
 
 from tests.support.environments import add_us, environment

@@ -40,16 +40,16 @@ def renamed_copy(folder, name):
 @pytest.fixture(scope="module")
 def copies(tmp_path_factory, s3, running_api):
     """By name, the folder that holds that copy of Elyra and what it exported."""
-    workbench = Workbench(folder := tmp_path_factory.mktemp("renamed"), s3, running_api.url)
+    folder = tmp_path_factory.mktemp("renamed")
+    workbench = Workbench(folder, s3, running_api.url)
     add_airflow(workbench, s3)
     save(workbench.root / "sized.pipeline", pipeline(node("train", 2), runtime_type=None))
     save(workbench.root / "unsized.pipeline", pipeline(node("train"), runtime_type=None))
     runs = []
     for name, (group, _) in CASES.items():
         renamed_copy(folder / name, name)
-        runs.append(
-            [str(folder / name), *(("airflow", "py") if group == "airflow" else ("kfp", "yaml"))]
-        )
+        runtime_and_suffix = ("airflow", "py") if group == "airflow" else ("kfp", "yaml")
+        runs.append([str(folder / name), *runtime_and_suffix])
     driver = Path(__file__).with_name("renamed_host.py")
     print(workbench.run([workbench.python, driver, json.dumps(runs)]).stdout)
     return folder
@@ -60,11 +60,11 @@ def test_a_size_is_mounted_or_refused(copies, name):
     printed = json.loads((copies / name / "printed.json").read_text())
     assert list((copies / name).glob("unsized.*")), printed["unsized"]
     sized = list((copies / name).glob("sized.*"))
-    if CASES[name][1].optional:
-        assert [limits(path.read_text()) for path in sized] == [{"train": "1908Mi"}], printed[
-            "sized"
-        ]
-        assert CASES[name][1].warning in printed["sized"]
+    _, patch = CASES[name]
+    if patch.optional:
+        found = [limits(path.read_text()) for path in sized]
+        assert found == [{"train": "1908Mi"}], printed["sized"]
+        assert patch.warning in printed["sized"]
         assert printed["doctor"] == 0
     else:
         assert sized == []
