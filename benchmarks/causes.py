@@ -3,7 +3,7 @@
 Give it a folder with the log or message from each public report, in a file that is named for the
 report's address: OWNER+NAME+issues+NUMBER.log. A report's `cause` is a code of the table of causes,
 or "-" if the table had none for it. Its `word` is in the line that says what went wrong.
-The table was tuned on sample 1, and not on sample 2.
+The table was tuned on samples 1 and 2, and not on sample 3.
 """
 
 import argparse

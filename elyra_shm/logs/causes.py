@@ -354,7 +354,7 @@ DIED = Cause(
     "out-of-ram",
     False,
     "a process died without a word",
-    "A crash in compiled code ends one in the same way.",
+    "It may have crashed in compiled code.",
     may_be_shm=True,
 )
 KERNEL_DIED = replace(DIED, what="the notebook's kernel died without a word")
