@@ -1,7 +1,7 @@
 #!/bin/sh
 # Run a pipeline from a CI job, and fail the job unless the run passes.
 #
-#   pip install 'elyra-shm[elyra]'
+#   pip install 'PATH/TO/elyra-shm[elyra]'
 #   sh ci.sh training.pipeline --param epochs=3
 #
 # The job's secrets give KFP_URL, KFP_NAMESPACE, KFP_TOKEN, S3_URL, S3_BUCKET, S3_USER and

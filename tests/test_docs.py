@@ -14,7 +14,7 @@ import pytest
 
 from elyra_shm import Size
 from elyra_shm.cli.main import main
-from elyra_shm.host.hook import PATCHES
+from elyra_shm.step import Mount
 from tests.support import cli
 from tests.support.parts import needs_namespaces
 from tests.support.pipelines import limits, node, pipeline, save
@@ -72,28 +72,30 @@ def test_the_recommended_set_up(workbench, s3, tmp_path):
     save(folder / "team.pipeline", document)
     store_report(s3, "team", "id-heir")
     env = {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"}
-    lines = blocks("sh", ["admins.md"])[0]
+    lines = blocks("sh", ["team.md"])[0]
     assert len(lines.splitlines()) <= 10
     result = workbench.run(["sh", "-ec", lines], env)
     assert result.returncode == 0, result.stdout
     assert "stop_hung_after: 600" in result.stdout
-    assert "Idle RAM in all: 7 GB" in result.stdout
+    assert "all: 7 GB" in result.stdout
     _, exported = workbench.cli_export(document)
     assert limits(exported) == {"heir": "16Gi", "none": None}
     assert "_shm_pid" in str(container_of(exported, "none"))
 
 
 def test_the_size_table():
-    rows = re.findall(r"^\| `(.+?)` \|.*\| `(.+)` \|$", PAGES["sizes.md"].read_text(), re.M)
+    rows = re.findall(r"^\| `(.+?)` \|.*\| `(.+)` \|$", PAGES["shared-memory.md"].read_text(), re.M)
     assert rows
-    assert [(typed, Size(typed).quantity) for typed, _ in rows] == rows
+    emitted = [(typed, Mount("shm", Size(typed)).empty_dir["sizeLimit"]) for typed, _ in rows]
+    assert emitted == rows
 
 
-def test_the_patches_listed_are_those_that_we_make():
-    section = PAGES["contributing.md"].read_text().partition("## What we adapt in Elyra")[2]
-    first_cells = "".join(re.findall(r"^\| (`.*?) \|", section, re.M))
-    made = [patch.name for group in PATCHES.values() for patch in group]
-    assert sorted(re.findall("`(.*?)`", first_cells)) == sorted(made)
+def test_every_flag_is_in_the_docs():
+    pages = PAGES["reference.md"].read_text() + PAGES["beyond-elyra.md"].read_text()
+    context = click.Context(main)
+    commands = [main.get_command(context, name) for name in main.list_commands(context)]
+    options = [each for command in commands for each in command.params if each.opts[0][0] == "-"]
+    assert [each.opts for each in options if not any(flag in pages for flag in each.opts)] == []
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -127,5 +127,5 @@ def _explain_log(log: LogFacts, settings: SharedMemory, as_json: bool) -> None:
         return
     heading = f"The step {row.clause}"
     if row.state == State.UNKNOWN and not log.cause:
-        heading = "Cannot tell: the log shows no cause that we know, and no error"
+        heading = "Cannot tell: the log shows no cause that we know"
     print_step(row, heading, Path("PIPELINE"), [])

@@ -141,7 +141,7 @@ def git(*arguments):
 
 
 def the_manuals_config(_):
-    manual = (ROOT / "docs" / "command-line.md").read_text()
+    manual = (ROOT / "docs" / "ci.md").read_text()
     return re.search(r"```yaml\n(repos:.*?)```", manual, re.S)[1]
 
 
