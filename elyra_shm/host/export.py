@@ -3,7 +3,7 @@
 import json
 import logging
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
@@ -19,11 +19,11 @@ from elyra_shm.host.origin import as_stored, digests_of_pipeline, mark_of_pipeli
 from elyra_shm.host.versions import current_host
 from elyra_shm.runs.receipt import Digest
 from elyra_shm.settings import InvalidSetting, SharedMemory, load_settings
-from elyra_shm.step import Mount, resolve
+from elyra_shm.step import Mount, Step, resolve
 
 
 class Export:
-    """A pipeline that Elyra has parsed, with a node, a step and perhaps a mount by operation id."""
+    """A pipeline that Elyra has parsed, with a step and perhaps a mount by operation id."""
 
     #: A temporary folder that no other export shares.
     folder: Path
@@ -43,26 +43,18 @@ class Export:
     def __init__(self, pipeline: Any, problem: str | None = None) -> None:
         """`problem` says why no mount can be made. Raises RuntimeError, which Elyra shows well."""
         self.pipeline = pipeline
-        #: Each operation's key in the compiled spec of KFP v2, by its id.
-        self.task_keys: dict[str, str] = {}
         # Elyra has already given each operation the other defaults that it gets.
         defaults = {KEY: as_stored(pipeline.pipeline_properties.get(KEY))}
-        self.nodes = {key: _node(operation) for key, operation in pipeline.operations.items()}
         self.steps = {
-            key: step_of(node, defaults, pipeline.runtime, problem)
-            for key, node in self.nodes.items()
+            key: step_of(_node(operation), defaults, pipeline.runtime, problem)
+            for key, operation in pipeline.operations.items()
         }
-        steps = self.steps.values()
-        try:
-            self.settings = load_settings()
-        except InvalidSetting as error:
-            if any(step.asks_for_size for step in steps):
-                raise RuntimeError(str(error)) from None
-            self.settings = SharedMemory()  # so it goes on as under stock Elyra
-        if errors := [line for s in steps for line in errors_of(s, check(s, self.settings))]:
-            raise RuntimeError("\n".join(errors))
+        self.settings = _settings_for(self.steps.values())
+        _require_no_errors(self.steps.values(), self.settings)
         mounts = {key: resolve(step, self.settings).mount for key, step in self.steps.items()}
         self.mounts = {key: mount for key, mount in mounts.items() if mount}
+        #: Each operation's key in the compiled spec of KFP v2, once that is made.
+        self.task_keys: dict[str, str] = {}
         #: The nodes whose archives have the watcher.
         self.carry_watcher: set[str] = set()
         self.warnings: list[str] = []
@@ -105,10 +97,14 @@ class Export:
         except UserError as error:
             raise RuntimeError(f"Shared memory cannot be checked in the output. {error}") from None
         # Elyra leaves nothing of a label such as "训练", and KFP then picks a name itself.
-        names = {operation.name for operation in self.pipeline.operations.values()}
-        limits = {name if name in names else "": m.size_limit for name, m in found.items() if m}
+        names = set(self.task_names.values())
+        limits = {}
+        for name, mount in found.items():
+            if mount:
+                limits[name if name in names else ""] = mount.size_limit
         wanted = self.mounts_by_name
-        if lost := [name for name, m in wanted.items() if limits.get(name) != m.size_limit]:
+        lost = [name for name, mount in wanted.items() if limits.get(name) != mount.size_limit]
+        if lost:
             raise RuntimeError(
                 f"Nothing was written or submitted: what {current_host()} generated lacks the "
                 f"shared memory of {', '.join(map(quote, lost))}. Upgrade elyra-shm, or set "
@@ -119,11 +115,15 @@ class Export:
     @contextmanager
     def draft_of(self, path: str) -> Iterator[Path]:
         """Yield a path to write to, whose content replaces `path` if nothing is raised."""
-        yield (draft := self.folder / Path(path).name)
+        target = Path(path)
+        draft = self.folder / target.name
+        yield draft
         try:
-            # In place, as Elyra does: an export that packs the folder fails if a draft vanishes.
-            write = overwrite if Path(path).is_file() else Path.write_bytes
-            write(Path(path), draft.read_bytes())
+            if target.is_file():
+                # In place, as Elyra does: an export that packs the folder fails if a file vanishes.
+                overwrite(target, draft.read_bytes())
+            else:
+                target.write_bytes(draft.read_bytes())
         except OSError as error:
             raise RuntimeError(f"{path}: cannot write it: {error.strerror}.") from None
         except UserError as error:
@@ -137,12 +137,15 @@ current_export: ContextVar[Export | None] = ContextVar("current_export", default
 @contextmanager
 def exporting(pipeline: Any, *, is_python: bool = False) -> Iterator[Export]:
     """Start an export, or join this thread's. Errors in sizes are raised before any upload."""
-    if (export := current_export.get()) and export.pipeline is pipeline:
+    export = current_export.get()
+    if export and export.pipeline is pipeline:
         yield export
         return
-    export = pipeline.elyra_shm_export = Export(pipeline)
+    export = Export(pipeline)
+    export.is_python = is_python
+    pipeline.elyra_shm_export = export
     with tempfile.TemporaryDirectory(prefix="elyra-shm-") as folder:
-        export.folder, export.is_python = Path(folder), is_python
+        export.folder = Path(folder)
         token = current_export.set(export)
         try:
             yield export
@@ -179,6 +182,22 @@ def drop_stored_sizes(pipeline: Any) -> None:
     for operation in pipeline.operations.values():
         if not is_component_input(operation.component_props.get(KEY)):
             operation.component_props.pop(KEY, None)
+
+
+def _settings_for(steps: Collection[Step]) -> SharedMemory:
+    """Return the site's settings. Bad ones stop only a pipeline that asks for a size."""
+    try:
+        return load_settings()
+    except InvalidSetting as error:
+        if any(step.asks_for_size for step in steps):
+            raise RuntimeError(str(error)) from None
+        return SharedMemory()
+
+
+def _require_no_errors(steps: Collection[Step], settings: SharedMemory) -> None:
+    errors = [line for step in steps for line in errors_of(step, check(step, settings))]
+    if errors:
+        raise RuntimeError("\n".join(errors))
 
 
 def _node(operation: Any) -> Node:

@@ -35,13 +35,13 @@ def airflow_processor(**options: object) -> None:
 
 def runtime_problem(runtime: str | None) -> str | None:
     """Say why a size cannot reach a runtime's pods from here; None if it can, or need not."""
-    module = sys.modules.get("elyra.pipeline.processor")
-    if runtime in (None, "local") or not (module and module.PipelineProcessorManager.initialized()):
+    manager = _started_manager()
+    if manager is None or runtime in (None, "local"):
         return installation_problem(runtime)
-    manager = module.PipelineProcessorManager.instance()
     if not manager.is_supported_runtime(runtime):
         return f"The runtime '{runtime}' is not enabled. Add it to ELYRA_PROCESSOR_RUNTIMES."
-    if not _attach.cache_info().currsize:
+    were_entry_points_loaded = _attach.cache_info().currsize > 0
+    if not were_entry_points_loaded:
         return "Elyra did not load this package's entry points: reinstall elyra-shm."
     processor = type(manager.get_processor_for_runtime(runtime))
     for base in processor.__mro__:
@@ -54,15 +54,25 @@ def runtime_problem(runtime: str | None) -> str | None:
     )
 
 
+def _started_manager() -> Any:
+    """Return Elyra's manager of processors, or None if there is none yet. Imports no Elyra."""
+    module = sys.modules.get("elyra.pipeline.processor")
+    if module and module.PipelineProcessorManager.initialized():
+        return module.PipelineProcessorManager.instance()
+    return None
+
+
 async def _guarded(
     manager: Any, stock: Callable[..., Awaitable[Any]], /, pipeline: Any, *args: Any, **kwargs: Any
 ) -> Any:
     """Export or submit, unless the pipeline has a size that its runtime cannot get here."""
-    if problem := runtime_problem(pipeline.runtime):
+    problem = runtime_problem(pipeline.runtime)
+    if problem:
         export.Export(pipeline, problem)  # raises if it has a size
         export.drop_stored_sizes(pipeline)
     result = await stock(manager, pipeline, *args, **kwargs)
-    if not problem and pipeline.runtime != "local" and export.is_unchecked(pipeline):
+    should_have_mounts = not problem and pipeline.runtime != "local"
+    if should_have_mounts and export.is_unchecked(pipeline):
         raise RuntimeError(
             f"The pipeline was written or submitted, but its steps may lack their shared memory: "
             f"{current_host()} went around elyra-shm's check. Upgrade elyra-shm."
@@ -84,7 +94,8 @@ _validate = partial(validation.validate, runtime_problem)
 _optional = partial(Patch, optional=True)
 _for_watcher = partial(Patch, optional=True, warning=_UNWATCHED)
 _for_receipts = partial(Patch, optional=True, warning=_UNMARKED)
-_KFP, _AIRFLOW = "KfpPipelineProcessor.", "AirflowPipelineProcessor."
+_KFP = "KfpPipelineProcessor."
+_AIRFLOW = "AirflowPipelineProcessor."
 
 #: docs/contributing.md says why each is needed.
 PATCHES = {
@@ -127,19 +138,24 @@ PATCHES = {
 @cache
 def _attach(group: str) -> str | None:
     """Apply a group of patches, once. Return why sizes must be refused, if they must."""
-    host, is_processor = current_host(), group != "elyra"
-    if is_processor and (problem := host.problem(group) or _attach("elyra")):
-        return problem
+    host = current_host()
+    is_processor = group != "elyra"
+    if is_processor:
+        problem = host.problem(group) or _attach("elyra")
+        if problem:
+            return problem
     fitting = [patch for patch in PATCHES[group] if patch.fits()]
-    missing = [p.name for p in PATCHES[group] if p not in fitting and not p.optional]
+    unfit = [patch for patch in PATCHES[group] if patch not in fitting]
+    missing = [patch.name for patch in unfit if not patch.optional]
     # A processor is adapted whole or not at all. The others stand alone, so that a guard holds.
-    for patch in () if missing and is_processor else fitting:
-        patch.apply()
-    if not missing:
-        for patch in PATCHES[group]:
-            if patch.warning and patch not in fitting:
-                _log.warning("%s: %s has no %s as we know it.", patch.warning, host, patch.name)
-        return None
-    problem = f"elyra-shm cannot attach to {host}, which has no {missing[0]} as we know it."
-    _log.warning("Pipelines with a shared memory size will be refused: %s", problem)
-    return f"{problem} Upgrade elyra-shm."
+    if not (is_processor and missing):
+        for patch in fitting:
+            patch.apply()
+    if missing:
+        problem = f"elyra-shm cannot attach to {host}, which has no {missing[0]} as we know it."
+        _log.warning("Pipelines with a shared memory size will be refused: %s", problem)
+        return f"{problem} Upgrade elyra-shm."
+    for patch in unfit:
+        if patch.warning:
+            _log.warning("%s: %s has no %s as we know it.", patch.warning, host, patch.name)
+    return None

@@ -35,28 +35,34 @@ class Patch:
         return _named_parameters(stock)[: len(expected)] == expected
 
     def apply(self) -> None:
+        """Put the replacement in the place of Elyra's own."""
         owner, attribute = self._place()
-        stock, value = getattr(owner, attribute), self.replacement
+        stock = getattr(owner, attribute)
 
         @functools.wraps(stock)
         def method(instance: object, *args: object, **kwargs: object) -> Any:
             return self.replacement(instance, stock, *args, **kwargs)
 
-        if inspect.isclass(owner) and inspect.isfunction(inspect.getattr_static(owner, attribute)):
-            value = method
-        elif callable(value):  # a staticmethod can be called in a module too
-            value = staticmethod(functools.partial(value, stock))
-        setattr(owner, attribute, value)
+        is_function = inspect.isfunction(inspect.getattr_static(owner, attribute))
+        if inspect.isclass(owner) and is_function:
+            setattr(owner, attribute, method)
+        elif callable(self.replacement):  # a staticmethod can be called in a module too
+            setattr(owner, attribute, staticmethod(functools.partial(self.replacement, stock)))
+        else:
+            setattr(owner, attribute, self.replacement)
 
     def _place(self) -> tuple[Any, str]:
+        """Return the class or module that has the name, and the attribute's own name."""
         if self.module in ("kfp", "airflow"):
             module = current_host().processor_module(self.module)
         else:
             module = importlib.import_module(f".{self.module}", "elyra.pipeline")
         class_name, _, attribute = self.name.rpartition(".")
-        return getattr(module, class_name) if class_name else module, attribute
+        owner = getattr(module, class_name) if class_name else module
+        return owner, attribute
 
 
 def _named_parameters(function: Any) -> list[str]:
     parameters = inspect.signature(function).parameters.values()
-    return [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD and p.name != "self"]
+    names = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+    return [name for name in names if name != "self"]

@@ -7,7 +7,7 @@ from typing import Any
 
 from elyra_shm.findings import check
 from elyra_shm.formats.nodes import KEY, has_pipelines, nodes_of, primary_app_data, steps_of
-from elyra_shm.formats.shapes import Json, text
+from elyra_shm.formats.shapes import Json, text, texts
 from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.host.origin import as_stored
 from elyra_shm.settings import InvalidSetting, load_settings
@@ -27,7 +27,8 @@ async def validate(
     _adopt_dialog_size(pipeline)
     response = await stock(manager, pipeline)
     if has_pipelines(pipeline):
-        document, root = as_stored(pipeline), Path(manager.root_dir)
+        document = as_stored(pipeline)
+        root = Path(manager.root_dir)
         runtime = text(primary_app_data(document), "runtime") or "local"  # Elyra has just set it
         steps = steps_of(document, runtime, runtime_problem(runtime))
         # In a thread, as it reads the nodes' code.
@@ -37,10 +38,11 @@ async def validate(
 
 def _adopt_dialog_size(pipeline: Json) -> None:
     """Store the size from the Run as Pipeline dialog, which sends it as a variable."""
-    for node in nodes_of(pipeline) if has_pipelines(pipeline) else ():
-        variables = node.parameters.get("env_vars")
-        for variable in variables if isinstance(variables, list) else ():
-            if isinstance(variable, str) and variable.startswith(_DIALOG_INPUT):
+    if not has_pipelines(pipeline):
+        return
+    for node in nodes_of(pipeline):
+        for variable in texts(node.parameters, "env_vars"):
+            if variable.startswith(_DIALOG_INPUT):
                 node.parameters[KEY] = {"size": variable.removeprefix(_DIALOG_INPUT)}
 
 

@@ -13,6 +13,8 @@ _KNOWN_TEXT = "elyra 3.15 or 4, or odh-elyra 4 or 5"
 
 @dataclass(frozen=True)
 class Host:
+    """An installed Elyra."""
+
     distribution: str
     version: str
 
@@ -29,9 +31,12 @@ class Host:
         if not oldest <= release(self.version) < too_new:
             return f"elyra-shm does not know {self}. Upgrade elyra-shm, or use {_KNOWN_TEXT}."
         # odh-elyra has no Airflow processor, and Elyra 3 writes for Airflow 1.
-        if runtime == "airflow" and (self.distribution != "elyra" or self.uses_kfp_v1):
+        serves_airflow = self.distribution == "elyra" and not self.uses_kfp_v1
+        if runtime == "airflow" and not serves_airflow:
             return f"elyra-shm serves Airflow on Elyra 4, not on {self}. Set shared memory to off."
-        return kfp_kubernetes_problem() if runtime == "kfp" and not self.uses_kfp_v1 else None
+        if runtime == "kfp" and not self.uses_kfp_v1:
+            return kfp_kubernetes_problem()
+        return None
 
     def processor_module(self, runtime: str) -> ModuleType:
         """Import the module that holds Elyra's processor for a runtime."""
@@ -44,14 +49,17 @@ class Host:
 
 def installation_problem(runtime: str | None) -> str | None:
     """Say why the installed Elyra, if any, cannot carry a size to a runtime. Imports no Elyra."""
-    for distribution in ("odh-elyra", "elyra") if runtime not in (None, "local") else ():
+    if runtime is None or runtime == "local":
+        return None
+    for distribution in ("odh-elyra", "elyra"):
         if version := installed_version(distribution):
-            return Host(distribution, version).problem(runtime or "")
+            return Host(distribution, version).problem(runtime)
     return None
 
 
 @cache
 def current_host() -> Host:
+    """Return the Elyra that this process imports."""
     from elyra._version import __version__
 
     # The two distributions own the same package; the one installed last has its files.
