@@ -2,6 +2,8 @@
 
 import os
 import stat
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 
 from elyra_shm.cluster.contents import Content, content_of, hash_of
@@ -19,6 +21,20 @@ class Unreadable(Exception):
     """Its message says why a node's files cannot be hashed, as a clause with no whole path."""
 
 
+@dataclass
+class _Dependency:
+    """What one entry of a node's dependencies takes in."""
+
+    #: By path from the node's folder.
+    hashes: dict[str, str]
+    #: Why they are not known, if they are not.
+    problem: str | None = None
+
+    @cached_property
+    def hash(self) -> str:
+        return hash_of(self.hashes)
+
+
 class NodeFiles:
     """The files of one pipeline's nodes at one moment. What nodes share is looked at once."""
 
@@ -26,8 +42,9 @@ class NodeFiles:
         """Nodes name their files from `folder`. One that leads out of `root` is not read."""
         self._folder = folder
         self._root = root
-        self._folders: dict[Path, NodeFolder] = {}
-        self._dependencies: dict[tuple[Path, frozenset[str], bool], dict[str, str] | str] = {}
+        self._node_folder = cache(NodeFolder)
+        self._entered = cache(self._find_entered)
+        self._dependency = cache(self._read_dependency)
 
     def hash_of_file(self, filename: str) -> str:
         """Return the hash of a file that a node names."""
@@ -41,16 +58,17 @@ class NodeFiles:
         self, filename: str, patterns: frozenset[str], is_recursive: bool
     ) -> dict[str, str]:
         """Return the hashes of what Elyra packs beside a node's file, by paths from its folder."""
-        key = (self._located(filename).parent, patterns, is_recursive)
-        if key not in self._dependencies:
-            try:
-                self._dependencies[key] = _hashes(key[0], self._packed(*key), patterns)
-            except Unreadable as error:
-                self._dependencies[key] = str(error)
-        found = self._dependencies[key]
-        if isinstance(found, str):
-            raise Unreadable(found)
-        return found
+        if not patterns:
+            return {}
+        folder = self._located(filename).parent
+        entered = self._entered(folder, patterns, is_recursive)
+        found = [self._dependency(folder, pattern, entered) for pattern in sorted(patterns)]
+        for each in found:
+            if each.problem:
+                raise Unreadable(each.problem)
+        if sum(len(each.hashes) for each in found) > _MOST_NAMED:
+            return {_ALL_DEPENDENCIES: hash_of([each.hash for each in found])}
+        return {name: value for each in found for name, value in each.hashes.items()}
 
     def _located(self, filename: str) -> Path:
         path = (self._folder / filename).absolute()
@@ -58,29 +76,35 @@ class NodeFiles:
             raise Unreadable(f"{quote(path.name)} is outside the workspace")
         return path
 
-    def _packed(self, folder: Path, patterns: frozenset[str], is_recursive: bool) -> set[str]:
-        listed = self._folders.setdefault(folder, NodeFolder(folder))
+    def _find_entered(
+        self, folder: Path, patterns: frozenset[str], is_recursive: bool
+    ) -> frozenset[str]:
         try:
-            return listed.packed(patterns, is_recursive)
+            return self._node_folder(folder).entered(patterns, is_recursive)
         except TooManyFiles:
             raise Unreadable(f"its folder has over {MOST_ENTRIES:,} files") from None
         except OSError as error:
             raise Unreadable(f"its folder cannot be read ({error.strerror})") from None
 
+    def _read_dependency(self, folder: Path, pattern: str, entered: frozenset[str]) -> _Dependency:
+        names = self._node_folder(folder).packed(pattern, entered)
+        try:
+            return _Dependency(_hashes(folder, names, pattern))
+        except Unreadable as error:  # returned, so that the next node need not find it out again
+            return _Dependency({}, str(error))
 
-def _hashes(folder: Path, names: set[str], patterns: frozenset[str]) -> dict[str, str]:
+
+def _hashes(folder: Path, names: set[str], pattern: str) -> dict[str, str]:
     # What a node names outright counts, whatever it is.
-    wanted = [name for name in sorted(names) if name in patterns or not _is_by_product(name)]
+    wanted = [name for name in sorted(names) if name == pattern or not _is_by_product(name)]
     statuses = {name: _status(f"{folder}/{name}", name) for name in wanted}
     if sum(status.st_size for status in statuses.values()) > MOST_BYTES:
-        raise Unreadable(f"its dependencies are larger than {MOST_BYTES // GB} GB")
+        raise Unreadable(f"its dependency {quote(pattern)} is larger than {MOST_BYTES // GB} GB")
     hashes = {}
     for name, status in statuses.items():
         content = _content(f"{folder}/{name}", status, name)
-        if name in patterns or not content.is_export:
+        if name == pattern or not content.is_export:
             hashes[name] = content.hash
-    if len(hashes) > _MOST_NAMED:
-        return {_ALL_DEPENDENCIES: hash_of(hashes)}
     return hashes
 
 

@@ -3,6 +3,8 @@
 import fnmatch
 import os
 import re
+import sys
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +12,7 @@ from pathlib import Path
 MOST_ENTRIES = 20_000
 
 _WILDCARD = re.compile(r"[*?\[]")
+_LAST_CHARACTER = chr(sys.maxunicode)
 
 
 class TooManyFiles(Exception):
@@ -18,64 +21,50 @@ class TooManyFiles(Exception):
 
 @dataclass(frozen=True)
 class _Listing:
-    """What one folder holds, by paths from the node's folder."""
+    """What one folder holds, in order, by paths from the node's folder."""
 
-    files: frozenset[str]
-    folders: frozenset[str]
+    files: list[str]
+    folders: list[str]
 
 
 class NodeFolder:
-    """The folder of a node's file. Each subfolder is listed once, for all the nodes in it."""
+    """The folder of a node's file. Each subfolder is listed once, for all the nodes in it.
+
+    Its methods raise TooManyFiles or OSError.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._listings: dict[str, _Listing] = {}
-        self._matches: dict[tuple[frozenset[str], str], list[str]] = {}
 
-    def packed(self, patterns: Collection[str], is_recursive: bool) -> set[str]:
-        """Return the files that a node's dependencies take in, or raise TooManyFiles or OSError."""
-        found: set[str] = set()
+    def entered(self, patterns: Collection[str], is_recursive: bool) -> frozenset[str]:
+        """Return the folders that Elyra looks in for a node's dependencies. This one is ""."""
+        found = []
         entries = 0
-        waiting = [""] if patterns else []
+        waiting = [""]
         while waiting:
-            folder = waiting.pop()
-            listing = self._listing(folder)
+            found.append(waiting.pop())
+            listing = self._listing(found[-1])
             entries += len(listing.files) + len(listing.folders)
             if entries > MOST_ENTRIES:
                 raise TooManyFiles
-            for pattern in patterns:
-                found.update(self._files_matching(folder, pattern))
             if is_recursive:
                 waiting += listing.folders
             elif "*" not in patterns:  # that one keeps Elyra out of every subfolder
-                waiting += self._folders_named(listing, patterns)
-        return found
+                waiting += _folders_named(listing.folders, patterns)
+        return frozenset(found)
 
-    def _files_matching(self, folder: str, pattern: str) -> list[str]:
-        files = self._listing(folder).files
-        found = self._matching(files, pattern)
-        matches_in_any_folder = "/" not in pattern and _WILDCARD.search(pattern)
-        if folder and matches_in_any_folder:
-            literal_folder = _WILDCARD.sub(r"[\g<0>]", folder)
-            return found + self._matching(files, f"{literal_folder}/{pattern}")
-        return found
-
-    def _folders_named(self, listing: _Listing, patterns: Collection[str]) -> set[str]:
-        """Return the subfolders that a pattern matches, or passes through."""
+    def packed(self, pattern: str, folders: Collection[str]) -> set[str]:
+        """Return the files that one dependency takes in, from the folders that are entered."""
+        is_for_any_folder = "/" not in pattern and _WILDCARD.search(pattern)
         found: set[str] = set()
-        for pattern in patterns:
-            found.update(self._matching(listing.folders, pattern))
-            on_the_way = {pattern[: slash.start()] for slash in re.finditer("/", pattern)}
-            found.update(on_the_way & listing.folders)
+        for folder in folders:
+            files = self._listing(folder).files
+            found.update(_matching(files, pattern))
+            if folder and is_for_any_folder:
+                literal_folder = _WILDCARD.sub(r"[\g<0>]", folder)
+                found.update(_matching(files, f"{literal_folder}/{pattern}"))
         return found
-
-    def _matching(self, paths: frozenset[str], pattern: str) -> list[str]:
-        """Return the paths that match. As in Elyra, a `*` matches a slash too."""
-        if not _WILDCARD.search(pattern):
-            return [pattern] if pattern in paths else []
-        if (paths, pattern) not in self._matches:
-            self._matches[paths, pattern] = fnmatch.filter(paths, pattern)
-        return self._matches[paths, pattern]
 
     def _listing(self, folder: str) -> _Listing:
         if folder not in self._listings:
@@ -84,14 +73,39 @@ class NodeFolder:
 
     def _list(self, folder: str) -> _Listing:
         prefix = f"{folder}/" if folder else ""
-        files = []
-        folders = []
+        files: list[str] = []
+        folders: list[str] = []
         with os.scandir(self._path / folder) as entries:
-            for count, entry in enumerate(entries):
-                if count > MOST_ENTRIES:
-                    raise TooManyFiles
+            for entry in entries:
+                if len(files) + len(folders) > MOST_ENTRIES:
+                    break  # `entered` refuses it
                 if not entry.is_dir():
                     files.append(prefix + entry.name)
                 elif not entry.name.startswith("."):
                     folders.append(prefix + entry.name)
-        return _Listing(frozenset(files), frozenset(folders))
+        return _Listing(sorted(files), sorted(folders))
+
+
+def _folders_named(folders: list[str], patterns: Collection[str]) -> set[str]:
+    """Return the folders that a pattern matches, or passes through."""
+    found: set[str] = set()
+    for pattern in patterns:
+        found.update(_matching(folders, pattern))
+        for slash in re.finditer("/", pattern):
+            found.update(_equal_to(folders, pattern[: slash.start()]))
+    return found
+
+
+def _matching(paths: list[str], pattern: str) -> list[str]:
+    """Return those of the sorted paths that match. As in Elyra, a `*` matches a slash too."""
+    wildcard = _WILDCARD.search(pattern)
+    if not wildcard:
+        return _equal_to(paths, pattern)
+    start = pattern[: wildcard.start()]
+    first = bisect_left(paths, start)
+    end = bisect_left(paths, start + _LAST_CHARACTER)
+    return fnmatch.filter(paths[first:end], pattern)
+
+
+def _equal_to(paths: list[str], path: str) -> list[str]:
+    return paths[bisect_left(paths, path) : bisect_right(paths, path)]

@@ -25,8 +25,12 @@ def with_field(stock: Callable[..., Json], /, *args: object, **kwargs: object) -
 
 
 def _position(sections: Json, names: list[str]) -> int:
-    # A custom component's own inputs may be named "memory" too.
-    anchors = (
-        _OTHER_ANCHORS if "component_source" in sections else _GENERIC_ANCHORS + _OTHER_ANCHORS
-    )
-    return next((names.index(anchor) + 1 for anchor in anchors if anchor in names), len(names))
+    """Return where our field goes among the fields of these names."""
+    anchors: tuple[str, ...] = _OTHER_ANCHORS
+    is_custom = "component_source" in sections  # its own inputs may be named "memory" too
+    if not is_custom:
+        anchors = _GENERIC_ANCHORS + anchors
+    for anchor in anchors:
+        if anchor in names:
+            return names.index(anchor) + 1
+    return len(names)

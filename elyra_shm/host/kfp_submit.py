@@ -1,5 +1,6 @@
 """What we add to a submit to Kubeflow Pipelines: checks before it, and a receipt after it."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from elyra_shm.host.backend_version import ask_backend
 from elyra_shm.host.export import Export
 from elyra_shm.host.origin import origin_of
 from elyra_shm.host.partial import CannotKeep
-from elyra_shm.host.receipt import leave_receipt
+from elyra_shm.host.receipt import leave_receipt, this_second
 from elyra_shm.host.runtimes import Runtimes
 from elyra_shm.host.submission import Options, Submission, current_submission
 from elyra_shm.host.versions import current_host
@@ -58,6 +59,8 @@ def _prepare(submission: Submission, options: Options) -> None:
         raise UserError("The pipeline or its files changed since the plan was made. Try again.")
     if plan.has_nothing_to_run:
         raise UserError("Every step has passed as it is now, so nothing is left to run.")
+    if plan.earlier.receipt.submitted == this_second():
+        time.sleep(1)  # Elyra names a run's folder for its second, and the new run needs its own
     submission.plan = plan
 
 

@@ -32,6 +32,11 @@ def leave_receipt(submission: Submission, response: Any) -> None:
         )
 
 
+def this_second() -> str:
+    """Return the time, as a receipt has it."""
+    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
 def _store(submission: Submission, run_id: str) -> None:
     from elyra.util.cos import CosClient
 
@@ -69,8 +74,7 @@ def _receipt(submission: Submission, run_id: str) -> Receipt:
                 kept_since=kept.kept_since,
             )
         nodes[key] = node
-    now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-    return Receipt(export.mark, run_id, now, submission.run_folder, nodes)
+    return Receipt(export.mark, run_id, this_second(), submission.run_folder, nodes)
 
 
 def _digests_as_packed(export: Export) -> dict[str, Digest]:

@@ -24,6 +24,7 @@ def active_runtimes() -> set[str]:
 
 
 def runtime_of_config(runtime_config: str) -> str:
+    """Return the runtime, such as "kfp", that a runtime configuration is for."""
     from elyra.metadata.manager import MetadataManager
 
     try:
@@ -40,9 +41,7 @@ def trial_export_problem(runtime: str, size: str) -> str | None:
     from elyra.pipeline.processor import PipelineProcessorManager
 
     processor = copy.copy(PipelineProcessorManager.instance().get_processor_for_runtime(runtime))
-    processor._get_metadata_configuration = lambda schemaspace, name=None: (
-        _RUNTIME_CONFIG if name else []
-    )
+    processor._get_metadata_configuration = _trial_metadata
     processor._verify_cos_connectivity = lambda *args, **kwargs: None
     processor._upload_dependencies_to_object_store = lambda *args, **kwargs: None
     suffix = "py" if runtime == "airflow" else "yaml"
@@ -55,6 +54,11 @@ def trial_export_problem(runtime: str, size: str) -> str | None:
     if is_unchecked(pipeline):
         return "A trial export went around elyra-shm, and may lack its mount. Upgrade elyra-shm."
     return None
+
+
+def _trial_metadata(schemaspace: str, name: str | None = None) -> object:
+    """Stand in for Elyra's metadata: any name is the trial's runtime, and any list is empty."""
+    return _RUNTIME_CONFIG if name else []
 
 
 def _tiny_pipeline(runtime: str, size: str) -> Any:

@@ -82,7 +82,7 @@ def test_a_size_beside_a_claim_at_dev_shm_goes_ahead_with_a_warning(workbench, a
     submitted = workbench.cli("submit", document, "--runtime-config", "kfp")
     for result, output in ((exported, text), (submitted, *api.uploads)):
         assert result.returncode == 0, result.stdout
-        assert re.search(r"\[Warning\]\[both\].*'scratch'.*old workaround", result.stdout)
+        assert re.search(r"\[Warning\]\[both\].*'scratch'.*\[mount-conflict\]", result.stdout)
         assert limits(output) == {"both": None, "heir": "9537Mi"}
         assert output.count("mountPath: /dev/shm") == 2
 
@@ -151,7 +151,8 @@ def test_exports_at_once_each_get_their_own_pipeline(lab):
 
 
 def test_an_export_leaves_no_passing_file_for_another_to_trip_over(lab):
-    (folder := lab.root / "packed").mkdir()
+    folder = lab.root / "packed"
+    folder.mkdir()
     (folder / "out.yaml").write_text("old")
     os.utime(folder, ns=(0, 0))  # any file that comes or goes changes this
     lab.export(pipeline(node("a", "1Gi")), output=folder / "out.yaml")
@@ -160,7 +161,8 @@ def test_an_export_leaves_no_passing_file_for_another_to_trip_over(lab):
 
 def test_exports_at_once_each_upload_their_own_files(lab, s3):
     def export(number):
-        (folder := lab.root / f"own-{number}").mkdir()
+        folder = lab.root / f"own-{number}"
+        folder.mkdir()
         (folder / "job.py").write_text(f"print({number})\n" + "#" * 3_000_000)
         document = pipeline(node("same-id", filename=f"own-{number}/job.py"))
         [folder] = set(re.findall(rf"own{number}-\d+", lab.export(document, name=f"own{number}")))
@@ -188,7 +190,8 @@ def test_exports_that_hang_on_s3_stop_neither_another_export_nor_the_note(lab):
         [first], connections = hang(1)
         assert limits(lab.export(document)) == {"a": "1Gi"}
         connections += hang(min(32, os.cpu_count() + 4) - 1)[1]  # all of the server's threads
-        assert lab.request("POST", "elyra-shm/check", json={"pipeline": document}).ok
+        request = {"path": "a.pipeline", "pipeline": document}
+        assert lab.request("POST", "elyra-shm/check", json=request).ok
         assert not first.done()
         for connection in connections:
             connection.close()

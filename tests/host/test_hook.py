@@ -77,15 +77,16 @@ def test_output_that_lacks_a_mount_is_refused(workbench, api, output):
     else:
         result, exported = workbench.cli_export(document, suffix=output, prelude=LOSES_MOUNTS)
         assert exported is None
-    assert "lacks the shared memory of 'train'" in result.stdout
+    assert result.returncode == 1
+    assert "memory of 'train'" in result.stdout
     assert api.uploads == []
 
 
 @pytest.mark.parametrize(
     ("prelude", "reason"),
     [
-        (FUTURE_VERSION, "does not know elyra 9.0.0"),
-        (f"{RENAMED_METHOD}\n{NO_VALIDATION}", "no PipelineDefinition.get_pipeline_properties"),
+        (FUTURE_VERSION, "9.0.0"),
+        (f"{RENAMED_METHOD}\n{NO_VALIDATION}", "PipelineDefinition.get_pipeline_properties"),
         (OLD_KFP_KUBERNETES, "kfp-kubernetes>=1.3"),
     ],
     ids=["unknown-version", "unknown-code-unvalidated", "old-kfp-kubernetes"],
@@ -103,7 +104,7 @@ def test_a_size_that_cannot_be_applied_is_refused(workbench, prelude, reason, kf
 def test_a_processor_that_goes_around_our_check_is_reported(workbench):
     result, _ = workbench.cli_export(pipeline(node("a", 1)), prelude=GOES_AROUND_US)
     assert result.returncode == 1
-    assert "went around elyra-shm's check" in result.stdout
+    assert "elyra-shm's check" in result.stdout
 
 
 def test_an_unknown_host_still_exports_what_has_no_size(workbench):

@@ -1,7 +1,6 @@
 """A submit from the Run dialog that leaves out the steps that passed."""
 
 import json
-import time
 
 import pytest
 
@@ -38,14 +37,9 @@ def chain(resume, size="auto", rate=1):
 
 def test_only_what_did_not_pass_runs(lab, api, s3):
     bucket = Bucket(storage(s3), "kfp")
-    newest_second = 0
 
     def submit(*args, **kwargs):
-        nonlocal newest_second
-        time.sleep(max(0, newest_second + 1 - time.time()))  # Elyra names a folder for its second
-        reply = lab.submit(chain(*args, **kwargs), name="chain")
-        newest_second = int(time.time())
-        return reply
+        return lab.submit(chain(*args, **kwargs), name="chain")
 
     def receipt(run):
         return receipt_of(bucket, Folders("", "chain.pipeline"), run.id)

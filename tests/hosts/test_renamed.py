@@ -15,6 +15,11 @@ from tests.support.workbench import Workbench
 
 ELYRA = Path(importlib.util.find_spec("elyra").origin).parent
 CASES = {patch.name: (group, patch) for group, patches in PATCHES.items() for patch in patches}
+# These names are too common to rename, so a parameter that we expect of each is renamed instead.
+PARAMETERS = {
+    "PipelineDefinition.__init__": "pipeline_path",
+    "PipelineParser.parse": "pipeline_json",
+}
 
 
 def renamed_copy(folder, name):
@@ -24,7 +29,10 @@ def renamed_copy(folder, name):
     pattern = rf"(?<=\.){old}\b|(?<=    def ){old}\b|(?<=    async def ){old}\b"
     for path in [*folder.rglob("*.py"), *folder.rglob("*.jinja2")]:
         text = path.read_text()
-        if old.startswith("applies_to_"):  # Elyra puts these two names together as it runs
+        if name in PARAMETERS:
+            defines_it = f"class {owner}(" in text
+            changed = text.replace(PARAMETERS[name], "renamed") if defines_it else text
+        elif old.startswith("applies_to_"):  # Elyra puts these two names together as it runs
             changed = text.replace("applies_to_", "is_for_")
         elif owner:
             changed = re.sub(pattern, f"{old}_2", text)
