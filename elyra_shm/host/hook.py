@@ -97,39 +97,58 @@ _for_receipts = partial(Patch, optional=True, warning=_UNMARKED)
 _KFP = "KfpPipelineProcessor."
 _AIRFLOW = "AirflowPipelineProcessor."
 
-#: docs/contributing.md says why each is needed.
+#: By group, every name that we replace. Without one that is not optional, sizes are refused.
 PATCHES = {
     "elyra": (
+        # Our entry points return no processor, which Elyra would log as an error.
         _optional("registry", "PipelineProcessorRegistry._add_processor", _add_unless_none),
+        # Adds our findings, and takes the size from "Run as Pipeline".
         Patch("validation", "PipelineValidationManager.validate", _validate),
+        # These two refuse a size that would be dropped, even if validation was skipped.
         Patch("processor", "PipelineProcessorManager.export", _guarded),
         Patch("processor", "PipelineProcessorManager.process", _guarded),
+        # Keeps the pipeline default as it is stored. Elyra drops a bare value.
         Patch("properties", "CustomSharedMemorySize.get_single_instance", _keep_as_stored),
+        # With these two, Elyra hides its old field and leaves the key alone, in supernodes too.
         Patch("properties", "CustomSharedMemorySize.applies_to_generic", False),
         Patch("properties", "CustomSharedMemorySize.applies_to_custom", False),
+        # These two add our field to the forms.
         Patch("component_catalog", "ComponentCache.to_canvas_properties", with_field),
         Patch("pipeline_definition", "PipelineDefinition.get_pipeline_properties", with_field),
+        # These two carry the file's path and its document to the export, for marks and digests.
         _for_receipts("pipeline_definition", "PipelineDefinition.__init__", origin.note_path),
         _for_receipts("parser", "PipelineParser.parse", origin.parse),
+        # Gives each export its own folder for archives, which Elyra names by node id alone.
         _optional(".util.archive", "create_project_temp_dir", export.archive_folder),
+        # Adds the watcher to a watched node's archive.
         _for_watcher(
             "processor", "RuntimePipelineProcessor._generate_dependency_archive", watching.archive
         ),
     ),
     "kfp": (
+        # Resolves the mounts before anything is uploaded.
         Patch("kfp", _KFP + "export", kfp.export),
+        # Does so too, asks for the backend's version, plans a resume, and leaves a receipt.
         Patch("kfp", _KFP + "process", kfp.submit),
+        # Adds the mounts.
         Patch("kfp", _KFP + "_generate_pipeline_dsl", kfp.generate),
+        # Checks the YAML. Elyra's own also mixes up exports that run at once.
         Patch("kfp", _KFP + "_compile_pipeline_dsl", kfp.compile_to_file),
+        # Adds the shell that runs the watcher to a watched node's command.
         _for_watcher("kfp", _KFP + "_generate_workflow_tasks", watching.kfp_tasks),
+        # Starts a resumed run without its kept steps, and makes no version of it.
         _optional("kfp", "ArgoClient", kfp.client),
+        # Skips the slow formatters, unless people will read the code.
         _optional("kfp", "fix_code", speed.fix_code),
     ),
     "airflow": (
+        # Resolves the mounts, and checks the DAG.
         Patch("airflow", _AIRFLOW + "create_pipeline_file", airflow.create_pipeline_file),
+        # These three add the watcher, the volume, and its mount, which Elyra leaves out.
         Patch("airflow", _AIRFLOW + "_cc_pipeline", airflow.tasks_with_mounts),
         Patch("airflow", _AIRFLOW + "render_volumes", airflow.render_volumes),
         Patch("airflow", _AIRFLOW + "render_mounts", airflow.render_mounts),
+        # Writes a pod_override for a sized operator, as providers now refuse Elyra's form.
         Patch("airflow", _AIRFLOW + "render_elyra_owned_properties", airflow.render_config),
     ),
 }

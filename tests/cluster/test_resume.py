@@ -8,6 +8,7 @@ from elyra_shm.cli import run_waiting
 from elyra_shm.cluster.bucket import Bucket
 from elyra_shm.cluster.folders import Folders
 from elyra_shm.cluster.receipts import receipt_of
+from elyra_shm.errors import UserError
 from examples.sandbox import add_kfp_runtime, storage
 from tests.support import cli
 from tests.support.kfp_play import play
@@ -115,3 +116,12 @@ def test_only_what_must_run_again_does(project, api, tmp_path):
     assert project.resume() == (0, ["changed", "follows", "follows"], ALL)
     assert project.report() == b"more fitmore"
     assert [run.version is not None for run in api.runs] == [True, False, False, False, True]
+
+
+def test_an_output_that_is_replaced_after_the_listing_is_not_copied(project):
+    client(project.s3)
+    project.bucket.write_json("old/data.csv", b"rows", 10)
+    [listed] = project.bucket.listing("old/", 9)
+    project.bucket.write_json("old/data.csv", b"more", 10)
+    with pytest.raises(UserError, match="PreconditionFailed"):
+        project.bucket.copy(listed, "new/data.csv")

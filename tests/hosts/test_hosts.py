@@ -23,6 +23,7 @@ EDITOR = [
     "tests/browser/test_field.py::test_the_note_follows_the_field_and_ram",
     "tests/browser/test_overview.py::test_a_row_a_node_that_follows_unsaved_edits",
 ]
+RECEIPTS = ["tests/host/test_receipts.py", "tests/host/test_resume.py"]
 
 HOSTS = {
     # The oldest kfp that Elyra 4.1's own pins admit, and the first kfp-kubernetes with emptyDir.
@@ -31,7 +32,10 @@ HOSTS = {
         ["tests/browser/test_beside_stock.py"],
     ),
     "odh-4.3": (["odh-elyra==4.3.3"], []),
-    "odh-5.0-newest-kfp": (["odh-elyra==5.0.3", "kfp==2.18.2", "kfp-kubernetes==2.18.2"], EDITOR),
+    "odh-5.0-newest-kfp": (
+        ["odh-elyra==5.0.3", "kfp==2.18.2", "kfp-kubernetes==2.18.2"],
+        [*EDITOR, *RECEIPTS],
+    ),
     "elyra-3.15": (["elyra==3.15.0"], ["tests/browser/test_export.py"]),
 }
 

@@ -106,16 +106,16 @@ class Model:
     def _execute(self, name, folder, fails):
         job = self.jobs[name]
         inputs = {each: self.bucket.objects.get(f"{folder}/{each}") for each in self._inputs(name)}
-        if fails or None in inputs.values():
+        if None in inputs.values():
             return State.FAILED
-        went_in = [name, job.code, job.takes_rate and self.rate, sorted(inputs.items())]
+        went_in = [name, fails, job.code, job.takes_rate and self.rate, sorted(inputs.items())]
         result = hashlib.sha256(repr(went_in).encode()).hexdigest()
         made = [file for output in job.outputs for file in MADE_FOR.get(output, [output])]
         if "*.csv" in job.outputs:  # it changes its inputs in place, and they are uploaded too
             made += [each for each in inputs if each.endswith(".csv")]
         for file in [*made, f"{name}.log"]:
             self.bucket.write(f"{folder}/{file}", result)
-        return State.OK
+        return State.FAILED if fails else State.OK  # at worst, it fails after its last upload
 
     def _inputs(self, name):
         parents = self.jobs[name].after
