@@ -16,6 +16,7 @@ def test_a_step_that_ran_out_comes_first_with_its_curve(editor, s3):
     stem = uuid.uuid4().hex
     store_report(s3, stem, "id-fine", peak_bytes=1331 * MIB, size_bytes=2048 * MIB)
     shortage = {"outcome": "out-of-shm", "exit_status": 1, "size_bytes": 128 * MIB}
+    shortage["refused_bytes"] = 50 * MIB
     for name in ("short", "claim"):
         store_report(s3, stem, f"id-{name}", **shortage)
     nodes = (node("fine", "2Gi"), node("short", "128Mi"), node("claim", mounted_volumes=volume()))
