@@ -3,6 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.editor import UNSAVED
 from tests.support.pipelines import node, pipeline
 
 pytestmark = pytest.mark.usefixtures("labextension")
@@ -86,6 +87,9 @@ def test_a_hint_follows_a_saved_script_and_has_a_button(editor, lab):
     editor.page.keyboard.press("Control+s")
     hint = editor.row("a").locator(".elyra-shm-hint")
     expect(hint).to_contain_text("Ray")
+    expect(editor.tab("grows.py")).not_to_have_class(UNSAVED)
+    (lab.root / "grows.py").write_text("\n\nimport ray")  # outside JupyterLab, which is not told
+    expect(hint).to_contain_text(re.compile(r"\b3\b"))
     editor.tab().click()
     editor.select("a")
     expect(editor.note).to_contain_text("Ray")

@@ -14,9 +14,9 @@ pytestmark = pytest.mark.usefixtures("labextension")
 def test_a_refusal_names_the_node_and_the_reason(editor, api, action):
     editor.open(pipeline(node("fine", "1Gi"), node("train", "2Gx"), node("test", "2Gx")))
     editor.submit(action)
-    reason = editor.page.get_by_text(re.compile("test: .*'2Gx'"))
+    reason = editor.page.get_by_text(re.compile("test: .*'2Gx'")).locator("visible=true").first
     expect(reason).to_be_in_viewport(ratio=0.99)
-    expect(editor.dialog).to_contain_text("train: ")
+    expect(reason).to_contain_text("train: ")
     expect(reason).not_to_contain_text("[invalid-size]")
     assert api.uploads == []
 
