@@ -54,7 +54,7 @@ def note(sentence: str) -> None:
     click.echo(f"note: {sentence}", err=True)
 
 
-def print_failures(runs: FileRuns, run: Run) -> None:
+def print_account(runs: FileRuns, run: Run) -> None:
     """Print `explain`'s account of a run."""
     click.echo()
     print_run(runs, run)

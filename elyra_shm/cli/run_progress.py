@@ -25,6 +25,7 @@ _STYLES = {
     State.RUNNING: "cyan",
     State.PENDING: "yellow",
 }
+_LEFT_TO_THE_ACCOUNT = (State.NOT_STARTED, State.KEPT)
 #: The table's header and its summary, and room for the lines before it.
 _OTHER_LINES = 6
 _WIDEST_NAME = 30
@@ -47,7 +48,7 @@ class Lines:
                 line += f": {_reason(row)}"
             is_news = self._said.get(row.step.id) != line
             has_begun = row.step.id in self._said or not _is_queued(row)
-            if is_news and has_begun and row.state is not State.NOT_STARTED:
+            if is_news and has_begun and row.state not in _LEFT_TO_THE_ACCOUNT:
                 self._said[row.step.id] = line
                 self._print(line)
 

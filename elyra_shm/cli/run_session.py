@@ -14,7 +14,7 @@ import click
 
 from elyra_shm.cli.pipelines import FileRuns
 from elyra_shm.cli.run_fix import Fixer, waits_only_for_a_hang
-from elyra_shm.cli.run_output import Outcome, Report, note, print_ending, print_failures
+from elyra_shm.cli.run_output import Outcome, Report, note, print_ending, print_account
 from elyra_shm.cli.run_progress import progress_display
 from elyra_shm.cli.run_waiting import StoppedWaiting, follow
 from elyra_shm.cluster.cluster import Cluster
@@ -109,9 +109,9 @@ class Session:
 
         runs, run = self._submit_and_wait(plan)
         while options.fix and self._has_failed_by_itself(run):
-            print_failures(runs, run)
+            print_account(runs, run)
             if not self._cure(runs, run):
-                return self._end(runs, run, has_told_failures=True)
+                return self._end(runs, run, has_told_why=True)
             runs, run = self._submit_and_wait(self._plan(run.id, start_from=None))
         return self._end(runs, run)
 
@@ -198,9 +198,9 @@ class Session:
         self._stopped_by_us = run.id
         click.echo("Stopping the run, as all that it still runs has hung.")
 
-    def _end(self, runs: FileRuns, run: Run, *, has_told_failures: bool = False) -> Outcome:
-        if not has_told_failures:
-            print_failures(runs, run)
+    def _end(self, runs: FileRuns, run: Run, *, has_told_why: bool = False) -> Outcome:
+        if not has_told_why:
+            print_account(runs, run)
         print_ending(runs, self.report.changes)
         if run.id == self._stopped_by_us and run.state is State.STOPPED:
             return Outcome.FAILED
@@ -216,7 +216,7 @@ class Session:
             said = "The run was left as it is. To follow it again:"
             runs = self.report.runs.get(self._awaited)
             if runs and runs.facts.run:
-                print_failures(runs, runs.facts.run)
+                print_account(runs, runs.facts.run)
         else:
             said = "The submit may have started a run. To follow the file's newest:"
         if self._options.runtime_config:

@@ -239,14 +239,15 @@ class StandInRun:
         outer = last._replace(phase=phase, message="")
         driver = outer._replace(phase="Succeeded")
         nodes = self._tried(f"{name}-driver", "Pod", "driver", [driver], driver)
-        nodes[-1] |= self._patch(key) | {"outputs": self._patch(key)["inputs"]}
+        patch = self._patch(key)  # Argo repeats it in every node, which is most of their size
+        nodes = [node | {"outputs": patch["inputs"]} for node in nodes]
         nodes += self._tried(name, "DAG", "executor", [outer], outer)
         executor = f"{nodes[-1]['name']}.executor"
         if last.phase == "Cached":
             skipped = last._replace(phase="Skipped", message="when 'true != true' evaluated false")
             return [*nodes, self._node(executor, "Skipped", "impl", skipped)]
         pods = self._tried(executor, "Pod", "impl", attempts, outer)
-        return nodes + [pod | self._patch(key) for pod in pods]
+        return [node | patch for node in nodes + pods]
 
     def _root(self):
         return f"{self._name}(0).root(0)" if self._retries_all() else f"{self._name}.root"
