@@ -1,29 +1,27 @@
 """How `usage` grows with the number of steps, and with the number of stored runs.
 
-Needs a MinIO server on the path (conda-forge's minio-server).
+It needs real MinIO, which tests/cluster/get-parts fetches, as the tests' usual S3 goes through the
+whole bucket for each listing.
 """
 
 import io
+import itertools
 import json
-import os
-import shutil
-import socket
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.timing import medians, verdict
+from elyra_shm.cluster.folders import Folders
+from elyra_shm.cluster.marks import mark_of
 from elyra_shm.pod.reporter import report_key
-from elyra_shm.usage.reports import reports_folder
 from examples.sandbox import add_kfp_runtime, private_jupyter
 from tests.support.kfp_api import KfpApi
+from tests.support.minio_server import minio_server
 from tests.support.pipelines import node, pipeline, save
-from tests.support.reports import BUCKET, CREDENTIALS, client, report
+from tests.support.reports import BUCKET, client, report
 
 ELYRA_SHM = Path(sys.executable).with_name("elyra-shm")
 STEPS = 4
@@ -34,16 +32,22 @@ def write_folder(folder: Path, s3: str, pipelines: int, runs: int) -> Path:
     """Pipelines of a few steps, each of which has this many reports."""
     folder.mkdir()
     (folder / "job.py").write_text("print('hello')")
-    keys = []
-    for name in (f"{folder.name}-{index}.pipeline" for index in range(pipelines)):
-        save(folder / name, pipeline(*(node(f"n{index}", "1Gi") for index in range(STEPS))))
-        for at in (reports_folder("", name, f"id-n{index}") for index in range(STEPS)):
-            keys += [report_key(at, 1.7e9 + run, str(run), "pod") for run in range(runs)]
-    storage, data = client(s3), json.dumps(report(curve=[2**26] * 128)).encode()
+    reports = {}
+    for index in range(pipelines):
+        nodes = [node(f"n{step}", "1Gi") for step in range(STEPS)]
+        path = save(folder / f"{folder.name}-{index}.pipeline", pipeline(*nodes))
+        mark = mark_of(path)
+        for each, run in itertools.product(nodes, range(runs)):
+            key = report_key(Folders("", path.name).reports(each["id"], mark), run, str(run), "pod")
+            reports[key] = report(run=str(run), mark=mark, curve=[2**26] * 128)
+    storage = client(s3)
+
+    def store(key: str) -> None:
+        data = json.dumps(reports[key]).encode()
+        storage.put_object(BUCKET, key, io.BytesIO(data), len(data))
+
     with ThreadPoolExecutor(8) as threads:
-        list(
-            threads.map(lambda k: storage.put_object(BUCKET, k, io.BytesIO(data), len(data)), keys)
-        )
+        list(threads.map(store, reports))
     return folder
 
 
@@ -54,26 +58,9 @@ def imports_of_elyra(folder: Path, env: dict[str, str]) -> int:
     return sum(line.endswith(" elyra") for line in result.stderr.splitlines())
 
 
-@contextmanager
-def minio_server(folder: Path) -> Iterator[str]:
-    """A real server, as the tests' S3 goes through the whole bucket for each listing."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    env = dict(zip(("MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD"), CREDENTIALS.values(), strict=True))
-    env |= dict.fromkeys(("MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"), "off")
-    program = shutil.which("minio") or sys.exit("There is no `minio` on the path.")
-    command = [program, "server", folder / "s3", "--quiet", "--address", f"127.0.0.1:{port}"]
-    with subprocess.Popen(command, env=env | {"HOME": str(folder), "PATH": os.defpath}) as server:
-        try:
-            time.sleep(3)  # the client retries for a few seconds more
-            client(url := f"http://127.0.0.1:{port}")
-            yield url
-        finally:
-            server.kill()
-
-
 def main() -> bool:
-    with tempfile.TemporaryDirectory() as name, minio_server(home := Path(name)) as s3:
+    with tempfile.TemporaryDirectory() as name, minio_server(Path(name)) as s3:
+        home = Path(name)
         env = private_jupyter(home)
         add_kfp_runtime(home, "dev", s3, api_endpoint=KfpApi().url)
         folders = [write_folder(home / f"of{count}", s3, count, 5) for count in COUNTS]
@@ -84,9 +71,8 @@ def main() -> bool:
         print(f"{count} pipelines of {STEPS} steps: {cost}")
     print(f"1 pipeline after 1,000 runs: {after_many}")
     # Differences leave out the start-up, which would hide a curve.
-    early, late = (
-        (costs[i + 1].seconds - costs[i].seconds) / (COUNTS[i + 1] - COUNTS[i]) for i in (1, 2)
-    )
+    early = (costs[2].seconds - costs[1].seconds) / (COUNTS[2] - COUNTS[1])
+    late = (costs[3].seconds - costs[2].seconds) / (COUNTS[3] - COUNTS[2])
     return all(
         [
             verdict("imports of Elyra for 50 pipelines", imports, 1),

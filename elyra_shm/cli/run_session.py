@@ -14,7 +14,7 @@ import click
 
 from elyra_shm.cli.pipelines import FileRuns
 from elyra_shm.cli.run_fix import Fixer, waits_only_for_a_hang
-from elyra_shm.cli.run_output import Outcome, Report, note, print_ending, print_account
+from elyra_shm.cli.run_output import Outcome, Report, note, print_account, print_ending
 from elyra_shm.cli.run_progress import progress_display
 from elyra_shm.cli.run_waiting import StoppedWaiting, follow
 from elyra_shm.cluster.cluster import Cluster

@@ -5,18 +5,23 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from elyra_shm.cli.pipelines import FileRuns, file_runs
+from elyra_shm.cli.pipelines import FileRuns
 from elyra_shm.cli.run_output import note
 from elyra_shm.cluster.cluster import Cluster
+from elyra_shm.cluster.digest import digests_of
 from elyra_shm.cluster.reading import read_cluster
 from elyra_shm.deadline import within
+from elyra_shm.formats.nodes import steps_of
 from elyra_shm.formats.shapes import Json
+from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.runs.attempt import Run
-from elyra_shm.runs.history import Facts
+from elyra_shm.runs.history import Facts, histories_of
+from elyra_shm.runs.rows import row_of
 from elyra_shm.runs.state import State
 from elyra_shm.settings import SharedMemory
 
-POLL_SECONDS = 3
+#: As rare as lets a change show within 5 s. A large run's workflow has megabytes.
+POLL_SECONDS = 4
 #: How long the backend may tell nothing. A login that is never renewed must not hold CI for ever.
 PATIENCE_SECONDS = 30 * 60
 
@@ -41,6 +46,8 @@ def follow(
 
     `deadline` is by time.monotonic.
     """
+    steps = with_code_uses(steps_of(document), path.parent)
+    digests = digests_of(document, path.parent)
     known = Facts()
     problem = None
     last_heard = time.monotonic()
@@ -59,7 +66,8 @@ def follow(
         if run := facts.run:
             known = facts
             last_heard = time.monotonic()
-            yield file_runs(path, document, facts, settings), run
+            rows = [row_of(history, settings) for history in histories_of(facts, steps, digests)]
+            yield FileRuns(path, steps, facts, rows), run
             if is_over(run):
                 return
 

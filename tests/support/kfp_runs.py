@@ -240,7 +240,6 @@ class StandInRun:
         driver = outer._replace(phase="Succeeded")
         nodes = self._tried(f"{name}-driver", "Pod", "driver", [driver], driver)
         patch = self._patch(key)  # Argo repeats it in every node, which is most of their size
-        nodes = [node | {"outputs": patch["inputs"]} for node in nodes]
         nodes += self._tried(name, "DAG", "executor", [outer], outer)
         executor = f"{nodes[-1]['name']}.executor"
         if last.phase == "Cached":
@@ -297,7 +296,7 @@ class StandInRun:
             "command": ["/kfp-launcher/launch", "--executor_input", given]
         }
         patch = {"name": "pod-spec-patch", "value": _compact({"containers": [main]})}
-        return {"inputs": {"parameters": [patch]}}
+        return {"inputs": {"parameters": [patch]}, "outputs": {"parameters": [patch]}}
 
     def _new_task(self, key):
         attempts = self._attempts[key]
