@@ -1,5 +1,6 @@
 """What `run` says once a run is over, in words and as JSON."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -51,7 +52,8 @@ class Report:
 
 
 def note(sentence: str) -> None:
-    click.echo(f"note: {sentence}", err=True)
+    # Not by click, which writes past the stream that keeps lines clear of the live table.
+    print(f"note: {sentence}", file=sys.stderr, flush=True)
 
 
 def print_account(runs: FileRuns, run: Run) -> None:

@@ -26,7 +26,7 @@ _STYLES = {
     State.PENDING: "yellow",
 }
 _LEFT_TO_THE_ACCOUNT = (State.NOT_STARTED, State.KEPT)
-#: The table's header and its summary, and room for the lines before it.
+#: The table's header and its summary, and room for reasons that wrap.
 _OTHER_LINES = 6
 _WIDEST_NAME = 30
 
@@ -44,8 +44,6 @@ class Lines:
         self._message = run.message
         for row in _rows_of(runs, run):
             line = f"{row.step.name} {row.clause}"
-            if row.state is State.PENDING and not _cause(row) and row.evidence:
-                line += f": {_reason(row)}"
             is_news = self._said.get(row.step.id) != line
             has_begun = row.step.id in self._said or not _is_queued(row)
             if is_news and has_begun and row.state not in _LEFT_TO_THE_ACCOUNT:
@@ -63,11 +61,12 @@ class LiveTable:
 
     def show(self, runs: FileRuns, run: Run) -> None:
         rows = _rows_of(runs, run)
+        room = max(self._live.console.height - _OTHER_LINES, 1)
         table = Table(box=None, pad_edge=False, expand=True)
         table.add_column("Step", no_wrap=True, max_width=_WIDEST_NAME)
         table.add_column("State", no_wrap=True)
-        table.add_column("", no_wrap=True, ratio=1)
-        for row in _most_telling(rows, max(self._live.console.height - _OTHER_LINES, 1)):
+        table.add_column("", ratio=1, overflow="fold")
+        for row in _most_telling(rows, room):
             style = "dim" if _is_queued(row) else _STYLES.get(row.state or State.UNKNOWN, "")
             # As Text, or Rich would read a label's brackets as markup.
             name = Text(printable(row.step.name))
@@ -104,25 +103,19 @@ def _is_queued(row: Row) -> bool:
     return row.state is State.PENDING and not row.evidence
 
 
-def _cause(row: Row) -> str:
-    return row.verdict.cause.what if row.verdict and row.verdict.cause else ""
-
-
-def _reason(row: Row) -> str:
-    """Return why a step waits or failed: in our words, or else in the backend's."""
-    if row.state is State.PENDING and row.evidence:
-        return _cause(row) or row.evidence[0].text
-    return _cause(row)
-
-
 def _detail(row: Row) -> str:
-    if reason := _reason(row):
-        return reason
-    return f"/dev/shm {words.shm_use(row.use)}, RAM {words.ram_use(row.use)}" if row.use else ""
+    """Return why a step waits or failed, in our words or the backend's, or else what it uses."""
+    if row.verdict and row.verdict.cause:
+        return row.verdict.cause.what
+    if row.state is State.PENDING and row.evidence:
+        return row.evidence[0].text
+    if row.use:
+        return f"/dev/shm {words.shm_use(row.use)}, RAM {words.ram_use(row.use)}"
+    return ""
 
 
 def _most_telling(rows: Sequence[Row], most: int) -> list[Row]:
-    """Return as many rows as fit, in their order. Those that are done or queued go first."""
+    """Return as many rows as fit, in their order. Those that are done are left out first."""
 
     def rank(index: int) -> tuple[bool, ...]:
         row = rows[index]

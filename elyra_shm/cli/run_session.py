@@ -75,6 +75,7 @@ class Session:
 
     def _attach(self) -> Outcome:
         run_id = self._options.run_id or self._newest_run_id()
+        self._awaited = run_id
         try:
             self._cluster.backend.run(run_id)
         except Absent:
@@ -176,7 +177,6 @@ class Session:
         return self._wait(submitted.run_id, document)
 
     def _wait(self, run_id: str, document: Json) -> tuple[FileRuns, Run]:
-        self._awaited = run_id
         views = follow(self._cluster, self._path, document, run_id, self._settings, self._deadline)
         with progress_display() as display:
             for runs, run in views:
@@ -196,7 +196,7 @@ class Session:
             note(f"The run has hung, and could not be stopped. {error}")
             return
         self._stopped_by_us = run.id
-        click.echo("Stopping the run, as all that it still runs has hung.")
+        note("Stopping the run, as each step that it still runs has hung.")
 
     def _end(self, runs: FileRuns, run: Run, *, has_told_why: bool = False) -> Outcome:
         if not has_told_why:
@@ -208,17 +208,19 @@ class Session:
 
     def _leave(self, reason: str) -> Outcome:
         """Say what is still going, and how to follow it."""
-        if not (self._awaited or self._is_submitting):
-            raise click.Abort
-        words = ["elyra-shm", "run", str(self._path), "--attach"]
-        if self._awaited:
-            words += ["--run", self._awaited]
-            said = "The run was left as it is. To follow it again:"
-            runs = self.report.runs.get(self._awaited)
-            if runs and runs.facts.run:
-                print_account(runs, runs.facts.run)
-        else:
+        run_id = self._awaited
+        if not (run_id or self._is_submitting or self._options.attach):
+            click.echo(f"\n{reason} No run that this command started is going.")
+            return Outcome.NOT_AWAITED
+        runs = self.report.runs.get(run_id or "")
+        if runs and runs.facts.run:
+            print_account(runs, runs.facts.run)
+        said = "The run was left as it is. To follow it again:"
+        if self._is_submitting:
             said = "The submit may have started a run. To follow the file's newest:"
+        words = ["elyra-shm", "run", str(self._path), "--attach"]
+        if run_id:
+            words += ["--run", run_id]
         if self._options.runtime_config:
             words += ["--runtime-config", self._options.runtime_config]
         self.report.attach_command = shlex.join(words)

@@ -28,6 +28,8 @@ from elyra_shm.runs.receipt import Receipt
 # Of Elyra's issues. Hints are left to `show`.
 _ERROR = 1
 _WARNING = 2
+# Elyra warns of each label with a space or a capital, which would bury the other warnings.
+_REWRITTEN_LABEL = "invalidNodeLabel"
 _LONGEST_CAUSE = 300
 # KFP's errors quote them, and they may hold a session's cookie.
 _HEADERS = re.compile("HTTP response headers:.*")
@@ -154,7 +156,10 @@ def _submit(document: Json, options: Options) -> Submitted:
 
 
 def _lines(issues: list[Json], severity: int) -> list[str]:
-    return [_line(issue) for issue in issues if issue["severity"] == severity]
+    found = [issue for issue in issues if issue["severity"] == severity]
+    if severity == _WARNING:
+        found = [issue for issue in found if issue["type"] != _REWRITTEN_LABEL]
+    return [_line(issue) for issue in found]
 
 
 def _line(issue: Json) -> str:
