@@ -71,7 +71,9 @@ class Cluster:
         """The main container's final state, and its output."""
 
         def ended():
-            containers = self.status(name).get("containerStatuses", [])
+            status = self.status(name)
+            assert "reason" not in status, status  # the kubelet refused or evicted it
+            containers = status.get("containerStatuses", [])
             states = {each["name"]: each["state"] for each in containers}
             return states.get("main", {}).get("terminated")
 

@@ -177,7 +177,7 @@ def test_the_example_with_no_size_is_explained_and_passes_after_one_write(editor
     assert ran.status == 0, ran.log
     cell = editor.last_run_cells(path)["train"]
     assert cell["state"] == "ok"
-    assert f"{round(last_run(path, 'train')['peak_bytes'] / MIB)} MiB" in cell["detail"]
+    assert f"{round(last_run(path, 'train')['peak_bytes'] / MIB)} MiB" in cell["label"]
 
 
 def test_advice_cures_a_shortage_frees_idle_ram_and_breaks_no_step(editor, tmp_path):
@@ -187,7 +187,9 @@ def test_advice_cures_a_shortage_frees_idle_ram_and_breaks_no_step(editor, tmp_p
     light = editor.save(
         "light", node("step", "auto", filename="light.py", memory=8, memory_limit=8)
     )
-    short, *passed = editor.run_side_by_side(loader, cache, light, light, light)
+    short, *passed = editor.run_side_by_side(loader, cache, light)
+    # Fit needs three passes. In turn, as the node may not have room for two such requests.
+    passed += [editor.run_in_turn(light, "step") for _ in range(2)]
     assert short.message.startswith("elyra-shm: out-of-shm: "), short.log
     assert cause_in_log(short, tmp_path / "loader.log") == "out-of-shm"
     assert [ran.status for ran in passed] == [0, 0, 0, 0]
