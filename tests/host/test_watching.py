@@ -1,6 +1,7 @@
 """Which steps Elyra's export gives the watcher, and that their commands then report."""
 
 import json
+import os
 import re
 import uuid
 
@@ -107,7 +108,7 @@ def test_the_watcher_gives_way_in_a_large_pipeline_and_the_editor_is_told_once(l
     assert len(warnings_of(reply)) == 1
 
 
-@pytest.mark.usefixtures("kfp_v2")
+@pytest.mark.skipif("TEST_HOST_PYTHON" in os.environ, reason="the bulk fits one Elyra's commands")
 def test_steps_with_no_size_give_way_first(lab, set_watch):
     set_watch("all")
     plain = [node(f"n{index}") for index in range(10)]

@@ -194,6 +194,12 @@ def test_a_step_that_is_busy_or_has_room_is_not_ended(with_setting, name):
     assert not report["ended_as_hung"]
 
 
+def test_a_hung_step_fails_under_bash_too(step):
+    hung = step(HUNG["exits with 0"], stop_hung_after=1)
+    ending = hung.run(*small_shm("16m", shell="bash"))
+    assert (ending.status, ending.codes[-1]) == (143, "out-of-shm")
+
+
 def test_a_spike_of_ram_between_looks_is_in_the_peak(step):
     # The watcher is stopped meanwhile, so that only the kernel can have seen it.
     spike = step("""

@@ -154,7 +154,7 @@ def with_bucket(s3):
     return s3
 
 
-def small_shm(size):
+def small_shm(size, shell="sh"):
     """A shell whose /dev/shm is a private tmpfs of this size."""
-    mount = f'mount -t tmpfs -o size={size} shm /dev/shm && exec sh "$@"'
+    mount = f'mount -t tmpfs -o size={size} shm /dev/shm && exec {shell} "$@"'
     return ("unshare", "-Urm", "sh", "-c", mount, "sh")
