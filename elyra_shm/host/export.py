@@ -57,6 +57,8 @@ class Export:
         self.task_keys: dict[str, str] = {}
         #: The nodes whose archives have the watcher.
         self.carry_watcher: set[str] = set()
+        #: What `speed` has read of Elyra's metadata, by schemaspace and name.
+        self.configurations: dict[tuple[str, str | None], Any] = {}
         self.warnings: list[str] = []
 
     def warn(self, sentences: str) -> None:
