@@ -32,8 +32,9 @@ def test_a_step_that_ran_out_comes_first_with_its_curve(editor, s3):
     expect(editor.overview.get_by_role("button", name="Apply")).to_have_text(["Apply auto"])
 
     editor.select("short")
-    editor.type("auto")
+    editor.type("130Mi")
     expect(editor.last_run("short")).to_contain_text("another size")
+    editor.type("auto")
     expect(editor.overview.get_by_role("button", name="Apply")).to_have_count(0)
     editor.select("fine")
     editor.type("1Gi")
