@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 
 from elyra_shm.runs.attempt import Run
 from elyra_shm.runs.rows import Row
-from elyra_shm.runs.state import FAILURES, State
+from elyra_shm.runs.state import State
 from elyra_shm.runs.words import run_message
 from elyra_shm.server.cures import cure_of, need_of_run
-from elyra_shm.server.own_runs import seconds_since
+from elyra_shm.server.own_runs import has_failed, seconds_since
 from elyra_shm.server.replies import Alert
 from elyra_shm.server.wording import listed, shortened
 
@@ -31,7 +31,7 @@ def alert_of(
     """
     subject = shortened(file_name, _LONGEST_NAME)
     in_run = [row for row in rows if row.history.last and row.history.last.run == run_id]
-    troubled = [row for row in in_run if row.state in FAILURES or _is_stuck(row)]
+    troubled = [row for row in in_run if has_failed(row) or _is_stuck(row)]
     if not troubled and run and run.state == State.FAILED:
         cause = run_message(run.message) if run.message else ""
         message = _fitted(f"{subject}: the run failed. {cause}")

@@ -14,11 +14,10 @@ _SHOWN_WITH_CAUSE = (State.FAILED, State.PENDING)
 
 
 def last_run_of(run: Row, in_view: Run | None) -> LastRun | None:
-    """Return None if there is nothing to tell."""
-    notes = [Line(text, "quiet") for text in run.notes]
+    """Return None if no run of the node is known."""
     last = run.history.last
     if not run.verdict or not last:
-        return LastRun(Card("Last run", notes)) if notes else None
+        return None
     state = run.verdict.state
     label = run.label
     if state == State.OK and run.use:
@@ -31,7 +30,7 @@ def last_run_of(run: Row, in_view: Run | None) -> LastRun | None:
         actions.append(fit_action(run.step, run.fit))
     card = Card(
         heading=f"Last run, {words.ago(last.started)}" if last.started else "Last run",
-        lines=[*_lines(run), *notes],
+        lines=_lines(run),
         chart=_chart(run, with_levels=True),
         quoted="\n".join(line.text for line in run.evidence),
         link=_link(in_view) if in_view and in_view.id == last.run else "",
@@ -56,7 +55,9 @@ def _link(run: Run) -> str:
 
 def _lines(run: Row) -> list[Line]:
     told = [Line(text) for text in (run.headline, *run.remarks) if text]
-    return told + [Line(text, "advice") for text in run.advice_lines]
+    advised = [Line(text, "advice") for text in run.advice_lines]
+    noted = [Line(text, "quiet") for text in run.notes]
+    return told + advised + noted
 
 
 def _chart(run: Row, *, with_levels: bool) -> Chart | None:

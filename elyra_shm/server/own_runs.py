@@ -8,7 +8,7 @@ from datetime import datetime
 from elyra_shm.runs.attempt import Run
 from elyra_shm.runs.history import Facts
 from elyra_shm.runs.rows import Row
-from elyra_shm.runs.state import DONE, FAILURES, State
+from elyra_shm.runs.state import FAILURES, State
 from elyra_shm.runs.whose import Whose
 from elyra_shm.server.replies import OwnRun
 from elyra_shm.settings import SharedMemory
@@ -33,6 +33,12 @@ def own_run(run: Run) -> OwnRun:
     return OwnRun(run.id, is_under_way=not run.finished)
 
 
+def has_failed(row: Row) -> bool:
+    """Whether a step failed or hangs. One that ran short and passed even so has not."""
+    verdict = row.verdict
+    return verdict is not None and verdict.state in FAILURES and not verdict.passed_anyway
+
+
 def seconds_since(moment: str) -> float:
     """Return the age of a time as an Attempt has it. One that cannot be read is long ago."""
     try:
@@ -47,20 +53,23 @@ def _seems_under_way(
     """Whether a run goes on, as far as the reports of its watched steps tell."""
     receipt = facts.receipt_of(run_id)  # a run on Airflow has none
     silence = seconds_since(receipt.submitted) if receipt else math.inf
-    reached = {}
+    ended = set()
+    is_cut_short = False
     for row in rows:
         last = row.history.last
         if not last or last.run != run_id:
             continue
         if last.use and last.use.end == State.RUNNING:
             return True
+        if has_failed(row):
+            is_cut_short = True
         if last.use:
             silence = min(silence, seconds_since(last.started) - last.use.seconds)
-        reached[row.step.id] = row.state
-    if silence > _PATIENCE_SECONDS or any(state in FAILURES for state in reached.values()):
+        ended.add(row.step.id)
+    if is_cut_short or silence > _PATIENCE_SECONDS:
         return False
     if receipt:
         watched = [key for key, node in receipt.nodes.items() if node.is_watched]
     else:
         watched = [row.step.id for row in rows if not why_no_report(row.step, settings)]
-    return any(reached.get(key) not in DONE for key in watched)
+    return not ended.issuperset(watched)

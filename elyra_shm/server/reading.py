@@ -14,9 +14,9 @@ from elyra_shm.runs import words
 from elyra_shm.runs.history import MOST_RUNS, Facts, histories_of
 from elyra_shm.runs.plan import Earlier
 from elyra_shm.runs.rows import Row, row_of
-from elyra_shm.runs.state import FAILURES, State
+from elyra_shm.runs.state import State
 from elyra_shm.runs.whose import Whose
-from elyra_shm.server.own_runs import newest_own_run, own_run
+from elyra_shm.server.own_runs import has_failed, newest_own_run, own_run
 from elyra_shm.server.question import Question
 from elyra_shm.server.replies import Line, OwnRun, Runs, Runtime, Tone
 
@@ -170,6 +170,6 @@ def _notes(facts: Facts) -> Iterator[Line]:
 def _unmatched_failures(rows: list[Row]) -> Iterator[Line]:
     """Tell of each failed task that has no row: its node is gone, or has a namesake."""
     for row in rows:
-        if not row.history.is_node and row.state in FAILURES:
+        if not row.history.is_node and has_failed(row):
             subject = f"The task {quote(row.step.name)}, which is matched to no node,"
             yield Line(words.sentence(f"{subject} {row.clause}"), "warning")

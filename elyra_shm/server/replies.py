@@ -102,13 +102,14 @@ class LastRun:
     """The "Last run" cell, and its card."""
 
     card: Card
-    #: A value of State. It is empty, as the cell is, if the card only has notes.
-    state: str = ""
-    label: str = ""
-    is_failure: bool = False
-    detail: str = ""
-    tip: str = ""
-    curve: Chart | None = None
+    #: A value of State.
+    state: str
+    label: str
+    is_failure: bool
+    #: How the node has changed since, and why it failed or waits.
+    detail: str
+    tip: str
+    curve: Chart | None
 
 
 @dataclass(frozen=True)

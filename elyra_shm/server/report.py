@@ -8,7 +8,7 @@ from elyra_shm.cluster.kept import plan_of
 from elyra_shm.errors import UserError
 from elyra_shm.formats.nodes import KEY, Node, defaults_of, nodes_of
 from elyra_shm.runs import rows as runs
-from elyra_shm.runs.state import DONE, FAILURES, State
+from elyra_shm.runs.state import DONE, State
 from elyra_shm.server import row, summary
 from elyra_shm.server.alerts import alert_of
 from elyra_shm.server.cures import cure_of, offer_of
@@ -16,6 +16,7 @@ from elyra_shm.server.field import field_of
 from elyra_shm.server.last_run import last_run_of
 from elyra_shm.server.measurements import NodeMeasurement, Subject, measurement_of
 from elyra_shm.server.nodes import Judged, judge
+from elyra_shm.server.own_runs import has_failed
 from elyra_shm.server.question import Question
 from elyra_shm.server.reading import Reading, rows_of
 from elyra_shm.server.replies import Alert, Field, OtherMeasurement, Report, Resume, Row
@@ -39,7 +40,7 @@ def report_of(
         rows=rows,
         toolbar=summary.toolbar_of(
             nodes,
-            has_failed=reading is not None and _has_failed(reading, run_rows),
+            run_failed=reading is not None and _newest_has_failed(reading, run_rows),
             is_measuring=any(each.is_running for each in shown),
         ),
         summary=summary.summary_of(nodes, settings),
@@ -105,13 +106,13 @@ def _default_field(question: Question) -> Field:
     return field_of(judge(step, question.settings), stored, question.settings)
 
 
-def _has_failed(reading: Reading, rows: Sequence[runs.Row]) -> bool:
+def _newest_has_failed(reading: Reading, rows: Sequence[runs.Row]) -> bool:
     """Whether the file's own newest run has failed, or one of its steps has."""
     if not reading.newest:
         return False
     if reading.facts.run and reading.facts.run.state == State.FAILED:
         return True
-    failed = [each.history.last for each in rows if each.state in FAILURES]
+    failed = [each.history.last for each in rows if has_failed(each)]
     return any(attempt and attempt.run == reading.newest.id for attempt in failed)
 
 

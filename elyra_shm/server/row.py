@@ -106,4 +106,7 @@ def details_of(node: Judged, place: str, settings: SharedMemory) -> list[Line]:
     if len(step.name) > _LONG_NAME:
         facts.insert(0, step.name)
     findings = [Line(each.message, each.severity) for each in node.findings]
-    return [Line(" · ".join(filter(None, facts)), "quiet"), *findings]
+    lines = [Line(" · ".join(filter(None, facts)), "quiet"), *findings]
+    if node.run and not node.run.verdict:  # it has no card to say that a report could not be read
+        lines += [Line(text, "quiet") for text in node.run.history.notes]
+    return lines

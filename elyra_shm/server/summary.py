@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from elyra_shm.runs.rows import idle_amounts
-from elyra_shm.runs.state import FAILURES
 from elyra_shm.runs.words import plural
 from elyra_shm.server.nodes import SEVERITIES, Judged
+from elyra_shm.server.own_runs import has_failed
 from elyra_shm.server.replies import Line, NamedLine
 from elyra_shm.server.wording import listed
 from elyra_shm.settings import SharedMemory
@@ -16,10 +16,10 @@ from elyra_shm.units import format_ram
 _TITLE = "Shared memory"
 
 
-def toolbar_of(nodes: Sequence[Judged], *, has_failed: bool, is_measuring: bool) -> Line:
+def toolbar_of(nodes: Sequence[Judged], *, run_failed: bool, is_measuring: bool) -> Line:
     """Return the button's label, in the tone of the gravest thing that it says."""
     news = [line for line in _finding_counts(nodes) if line.tone != "hint"]
-    if has_failed:
+    if run_failed:
         news.insert(0, Line("last run failed", "error"))
     needy = sum(1 for node in nodes if node.need)
     if needy:
@@ -40,7 +40,7 @@ def summary_of(nodes: Sequence[Judged], settings: SharedMemory) -> str:
 def tags_of(nodes: Sequence[Judged]) -> list[Line]:
     runs = [node.run for node in nodes if node.run]
     tags = _finding_counts(nodes)
-    if failed := sum(1 for run in runs if run.state in FAILURES):
+    if failed := sum(1 for run in runs if has_failed(run)):
         tags.insert(0, Line(f"{failed} failed", "error"))
     if idle := sum(idle_amounts(runs)):
         tags.append(Line(f"{format_ram(idle)} of RAM idle", "hint"))

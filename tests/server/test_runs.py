@@ -105,8 +105,7 @@ def test_it_agrees_with_the_commands_on_what_real_backends_answered(lab, api, s3
         read = lab.request("POST", "elyra-shm/runs", json=body).json()
     report = lab.request("POST", "elyra-shm/check", json=body).json()
     assert (read["own"], report["alerts"]) == ([], [])
-    runs = [(row["name"], row["last_run"]) for row in report["rows"] if row["last_run"]]
-    shown = {step: run for step, run in runs if run["state"]}
+    shown = {row["name"]: row["last_run"] for row in report["rows"] if row["last_run"]}
     if name == "kfp-twins":  # with no receipt, neither namesake can be given its task
         assert shown == {}
         assert [note["tone"] for note in read["notes"]] == ["hint", "warning"]
@@ -246,6 +245,18 @@ def test_a_hint_ends_once_the_step_has_passed_with_no_size(lab, api):
     report = opened.report()
     assert (report["offer"], report["rows"][0]["tags"]) == (None, [])
     assert report["toolbar"]["tone"] == "plain"
+
+
+def test_a_step_that_ran_short_and_passed_is_no_failure(lab, api, s3):
+    opened = Open(lab, api, node("cache", "128Mi"))
+    run = opened.submit()
+    full = {"size_bytes": 128 * MIB, "peak_bytes": 128 * MIB, "refused_bytes": 8 * MIB}
+    store_report(s3, opened.stem, "id-cache", mark=mark_of(opened.file), run=run.id, **full)
+    run.set("cache", "Succeeded")
+    run.finish()
+    report = opened.report()
+    assert report["rows"][0]["last_run"]["state"] == "out-of-shm"
+    assert (report["alerts"], report["offer"], report["toolbar"]["tone"]) == ([], None, "plain")
 
 
 def test_idle_ram_shows_and_fit_lowers_only_the_request(lab, api, s3):

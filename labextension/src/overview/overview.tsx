@@ -70,7 +70,7 @@ function Headings({ rows }: { rows: Row[] }): JSX.Element {
     size: 'Shared memory',
     ram: rows.some((row) => row.ram) ? 'RAM' : '',
     findings: rows.some((row) => row.tags.length > 0) ? 'Findings' : '',
-    run: rows.some((row) => row.last_run?.label) ? 'Last run' : '',
+    run: rows.some((row) => row.last_run) ? 'Last run' : '',
   };
   return (
     <thead>
