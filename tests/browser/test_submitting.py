@@ -23,11 +23,13 @@ def test_a_refusal_names_the_node_and_the_reason(editor, api, action):
 
 def test_success_shows_every_warning_or_that_there_was_no_check(editor, api):
     claim = node("claim", 10, mounted_volumes=volume())
-    editor.open(pipeline(node("a"), node("b"), claim, default=512))
+    too_large_to_watch = node("b", env_vars=[{"env_var": "BULK", "value": "x" * 700_000}])
+    editor.open(pipeline(node("a"), too_large_to_watch, claim, default=512))
     editor.submit("run")
     editor.expect_success()
     expect(editor.section).to_contain_text(re.compile("a and b: .*512 GB"))
     expect(editor.section).to_contain_text(re.compile("claim: .*10 GB"))
+    expect(editor.section).to_contain_text(re.compile("Argo.* 1 MiB"))
     assert limits(api.uploads[0]) == {"a": "512G", "b": "512G", "claim": None}
     editor.accept_dialog()
 
