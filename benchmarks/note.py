@@ -43,13 +43,11 @@ def medians(editor: Editor, nodes: int, keys: int) -> tuple[float, float, float]
     editor.open(pipeline(*(node(f"n{index}", memory=64) for index in range(nodes))))
     editor.select("n0")
     cpu_field = editor.visible("input#root_component_parameters_cpu")
-    turns = [
-        (
-            time_key(editor, cpu_field, f"{n}1")[0],
-            *time_key(editor, editor.field, f"{n}Gi", f"{n} GiB"),
-        )
-        for n in range(1, keys + 1)
-    ]
+    turns = []
+    for number in range(1, keys + 1):
+        cpu_shown, _ = time_key(editor, cpu_field, f"{number}1")
+        key_shown, note_shown = time_key(editor, editor.field, f"{number}Gi", f"{number} GiB")
+        turns.append((cpu_shown, key_shown, note_shown))
     editor.clear()
     cpu, field, note = map(statistics.median, zip(*turns, strict=True))
     print(f"{nodes} nodes: CPU field {cpu:.0f} ms, our field {field:.0f} ms, note {note:.0f} ms")
@@ -66,7 +64,8 @@ def main(keys: int = 9) -> bool:
             is_prompt = verdict("the note on 10 nodes, in ms", note, max(300, round(cpu)))
             cpu, field, _ = medians(editor, 100, keys)
     # Both fields wait for the same redraw, so the 5% is for noise.
-    return verdict("our field against the CPU field on 100 nodes", field / cpu, 1.05) and is_prompt
+    is_as_quick = verdict("our field against the CPU field on 100 nodes", field / cpu, 1.05)
+    return is_prompt and is_as_quick
 
 
 if __name__ == "__main__":

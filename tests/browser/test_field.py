@@ -15,20 +15,19 @@ LOOK = """input => {
   const style = getComputedStyle(input), box = input.getBoundingClientRect();
   return [box.left, box.height, style.color, style.backgroundColor, style.border, style.fontSize];
 }"""
+CHANGE_THEME = "theme => void jupyterapp.commands.execute('apputils:change-theme', {theme})"
 RIGHT_EDGE = "input => Math.round(input.getBoundingClientRect().right)"
 
 
-@pytest.mark.parametrize("theme", ["Dark", "Light"])
-def test_looks_and_works_like_its_neighbours(editor, lab, theme):
-    lab.workbench.set_lab_setting("themes", theme=f"JupyterLab {theme}")
-    editor.unload()
+def test_looks_and_works_like_its_neighbours(editor):
     editor.open(pipeline(node("a", "1Gi"), default="2Gi"))
-    expect(editor.page.locator("body")).to_have_attribute(
-        "data-jp-theme-name", f"JupyterLab {theme}"
-    )
     editor.select("a")
     ram = editor.visible("input#root_component_parameters_memory")
-    assert editor.field.evaluate(LOOK) == ram.evaluate(LOOK)
+    for theme in ("JupyterLab Dark", "JupyterLab Light"):
+        editor.page.evaluate(CHANGE_THEME, theme)
+        expect(editor.page.locator("body")).to_have_attribute("data-jp-theme-name", theme)
+        expect(editor.page.locator("#jupyterlab-splash")).to_have_count(0)
+        assert editor.field.evaluate(LOOK) == ram.evaluate(LOOK)
     limit = editor.visible("input#root_component_parameters_memory_limit")
     assert editor.field.evaluate(RIGHT_EDGE) == limit.evaluate(RIGHT_EDGE)
     expect(editor.field).to_have_attribute("placeholder", "e.g. 512Mi, 2GB, auto")
