@@ -16,7 +16,7 @@ from elyra_shm.host.runtimes import Runtimes
 from elyra_shm.logs.facts import LogFacts
 from elyra_shm.logs.reader import read_file
 from elyra_shm.runs.history import histories_of, history_in_log
-from elyra_shm.runs.rows import row_of
+from elyra_shm.runs.rows import Row
 from elyra_shm.runs.state import State
 from elyra_shm.settings import InvalidSetting, SharedMemory, load_settings
 from elyra_shm.step_names import find_step
@@ -89,7 +89,7 @@ def _run_alone(
     any_kfp_pipeline = {"pipelines": [{"app_data": {"runtime_type": "KUBEFLOW_PIPELINES"}}]}
     cluster = runtimes.cluster_of(runtimes.choose(any_kfp_pipeline, runtime_config))
     facts = read_run(cluster, run_id)
-    rows = [row_of(history, settings) for history in histories_of(facts, [], {})]
+    rows = [Row(history, settings) for history in histories_of(facts, [], {})]
     if nodes:
         rows = [rows[find_step([row.step for row in rows], name)] for name in dict.fromkeys(nodes)]
     return FileRuns(None, [], facts, rows)
@@ -121,7 +121,7 @@ def _read_log(name: str) -> LogFacts:
 
 
 def _explain_log(log: LogFacts, settings: SharedMemory, as_json: bool) -> None:
-    row = row_of(history_in_log(log), settings)
+    row = Row(history_in_log(log), settings)
     if as_json:
         print_json(cause_json(row))
         return

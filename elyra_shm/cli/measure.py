@@ -19,7 +19,8 @@ from elyra_shm.measure.jobs import Job
 from elyra_shm.measure.measurer import Measurement, Measurer
 from elyra_shm.measure.room import private_shm_problem, require_caps, room_warning
 from elyra_shm.measure.summary import summary_of
-from elyra_shm.runs.advice import Advice, new_values, went_well
+from elyra_shm.runs.advice import Advice, went_well
+from elyra_shm.runs.new_values import new_values
 from elyra_shm.runs.state import State
 from elyra_shm.settings import SharedMemory, load_settings
 from elyra_shm.size import Size

@@ -12,7 +12,7 @@ from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.host.runtimes import Runtimes
 from elyra_shm.runs import words
 from elyra_shm.runs.history import Facts, histories_of
-from elyra_shm.runs.rows import Row, row_of
+from elyra_shm.runs.rows import Row
 from elyra_shm.settings import SharedMemory
 from elyra_shm.step import Step
 
@@ -64,4 +64,4 @@ def file_runs(path: Path, document: Json, facts: Facts, settings: SharedMemory) 
     """Return a row for each of a file's nodes, then for each task that is none of them."""
     steps = with_code_uses(steps_of(document), path.parent)
     histories = histories_of(facts, steps, digests_of(document, path.parent))
-    return FileRuns(path, steps, facts, [row_of(history, settings) for history in histories])
+    return FileRuns(path, steps, facts, [Row(history, settings) for history in histories])

@@ -16,7 +16,7 @@ from elyra_shm.formats.shapes import Json
 from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.runs.attempt import Run
 from elyra_shm.runs.history import Facts, histories_of
-from elyra_shm.runs.rows import row_of
+from elyra_shm.runs.rows import Row
 from elyra_shm.runs.state import State
 from elyra_shm.settings import SharedMemory
 
@@ -66,7 +66,7 @@ def follow(
         if run := facts.run:
             known = facts
             last_heard = time.monotonic()
-            rows = [row_of(history, settings) for history in histories_of(facts, steps, digests)]
+            rows = [Row(history, settings) for history in histories_of(facts, steps, digests)]
             yield FileRuns(path, steps, facts, rows), run
             if is_over(run):
                 return

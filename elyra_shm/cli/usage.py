@@ -15,7 +15,7 @@ from elyra_shm.cli.storing import store
 from elyra_shm.errors import OtherTool, UserError, printable
 from elyra_shm.formats.search import are_one_file, files_in
 from elyra_shm.host.runtimes import Runtimes
-from elyra_shm.runs.advice import new_values
+from elyra_shm.runs.new_values import new_values
 from elyra_shm.runs.rows import Row
 from elyra_shm.runs.state import SHORTAGES
 from elyra_shm.settings import SharedMemory, load_settings

@@ -11,9 +11,9 @@ from elyra_shm.cli.plot import sparkline
 from elyra_shm.errors import printable
 from elyra_shm.formats.shapes import Json
 from elyra_shm.runs import words
-from elyra_shm.runs.advice import PASSES_TO_TRIM_RAM
 from elyra_shm.runs.advice_words import changes_in_words
 from elyra_shm.runs.attempt import Attempt
+from elyra_shm.runs.new_values import PASSES_TO_TRIM_RAM
 from elyra_shm.runs.rows import Row, idle_amounts
 from elyra_shm.runs.state import FAILURES, State
 from elyra_shm.runs.verdict import verdict_of

@@ -26,6 +26,7 @@ MOST_BYTES = 65_536  # a report takes about 2 kB
 MOST_KEYS = 1000  # one page of a listing
 
 _MOST_READ = 20
+_MOST_COUNT = 10**18
 _CLOCK_SKEW_SECONDS = 900  # S3 refuses a client whose clock is further off
 _LATE_SECONDS = 20
 _COUNTDOWN = re.compile(r"\d{13}_")
@@ -88,6 +89,8 @@ def read_report(data: bytes, age_seconds: float, key: str = "") -> Report:
     latest_start = time.gmtime(time.time() + _CLOCK_SKEW_SECONDS)
     if stored["started"] > time.strftime("%Y-%m-%dT%H:%M:%SZ", latest_start):
         raise BadReport("it is dated in the future")
+    if not all(type(point) is int and 0 <= point <= _MOST_COUNT for point in stored["curve"]):
+        raise BadReport("its curve is not valid")
     if max([stored["peak_bytes"], *stored["curve"]]) > stored["size_bytes"] > 0:
         raise BadReport("its peak is above its size")
     return Report(
@@ -132,7 +135,7 @@ def _use(stored: Json, age_seconds: float) -> Use:
         stood_still=stored["stood_still"],
         ended_as_hung=stored.get("ended_as_hung", False),
         seconds=stored["seconds"],
-        curve=tuple(map(int, stored["curve"])),
+        curve=tuple(stored["curve"]),
         doubts=("/dev/shm may have refused an allocation.",) if may_have_refused else (),
     )
 
@@ -181,4 +184,7 @@ def _checked(data: bytes) -> Json:
 
 @cache
 def _validator() -> jsonschema.Draft7Validator:
-    return jsonschema.Draft7Validator(schema("usage-report"))
+    """Return the schema's validator, but for the curve's points, which took most of its time."""
+    rules = schema("usage-report")
+    del rules["properties"]["curve"]["items"]
+    return jsonschema.Draft7Validator(rules)

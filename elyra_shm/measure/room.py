@@ -8,7 +8,7 @@ import sys
 from elyra_shm.errors import UserError
 from elyra_shm.measure.launch import try_private_shm
 from elyra_shm.measure.memory import FreeMemory
-from elyra_shm.runs.advice import room_of
+from elyra_shm.runs.new_values import room_of
 from elyra_shm.settings import SharedMemory
 from elyra_shm.step import SHM_PATH, Step
 from elyra_shm.units import MIB, format_bytes

@@ -9,8 +9,9 @@ from elyra_shm.measure.room import ON_THE_CLUSTER, private_shm_problem
 from elyra_shm.measure.run import LocalRun
 from elyra_shm.pod.outcome import is_full
 from elyra_shm.runs import words
-from elyra_shm.runs.advice import Advice, is_lower_bound, new_values, went_well
+from elyra_shm.runs.advice import Advice, is_lower_bound, went_well
 from elyra_shm.runs.advice_words import advice_lines, size_line
+from elyra_shm.runs.new_values import new_values
 from elyra_shm.runs.remarks import remarks_on
 from elyra_shm.runs.state import State
 from elyra_shm.settings import SharedMemory

@@ -1,8 +1,4 @@
-"""From a job's attempts to what it needs, and to what a step should be given.
-
-The size of /dev/shm is a cap, and unused room costs nothing. Requested RAM is kept from other pods,
-used or not. So a size is never lowered, and RAM is advised exactly.
-"""
+"""From a job's attempts to what it needs."""
 
 import math
 from collections.abc import Sequence
@@ -12,12 +8,8 @@ from elyra_shm.pod.outcome import is_full
 from elyra_shm.runs.attempt import Attempt
 from elyra_shm.runs.state import SHORTAGES, State
 from elyra_shm.runs.verdict import Verdict, verdict_of
-from elyra_shm.settings import SharedMemory
-from elyra_shm.size import CONTAINER_DEFAULT, LARGEST, Size, spelling
-from elyra_shm.step import NewValues, Step, mounts_are_off, resolve
+from elyra_shm.size import CONTAINER_DEFAULT, LARGEST, Size
 from elyra_shm.units import GB, MIB
-
-PASSES_TO_TRIM_RAM = 3
 
 _SHM_HEADROOM = 1.5
 _RAM_HEADROOM = 1.35  # as its heap fragments, one loader's peak differs by 29% between runs
@@ -33,10 +25,10 @@ class Advice:
 
     size: Size | None = None
     ram: int | None = None
-    #: The least RAM request that its runs would have stayed within. It has no headroom.
-    least_request: int = 0
     #: Whether the job may need more than that.
     at_least: bool = True
+    #: The least RAM request that its runs would have stayed within. It has no headroom.
+    least_request: int = 0
     #: Whether it ran out of shared memory, and has not passed since.
     ran_out: bool = False
     #: The most room in which it ran out on this machine, where it may have had less than its size.
@@ -80,7 +72,7 @@ def advise(attempts: Sequence[Attempt]) -> Advice:
         is_measured_here=any(not attempt.on_cluster for attempt in attempts),
         imposed_ram_limit=_imposed_limit(attempts[-1]) if attempts else None,
         most_ram=max((_ram_need(*pair) for pair in judged), default=0),
-        cluster_passes=sum(map(_counts_for_trimming, attempts)),
+        cluster_passes=sum(map(_is_whole_pass_as_it_is, attempts)),
     )
 
 
@@ -99,69 +91,13 @@ def is_lower_bound(attempt: Attempt) -> bool:
     return not was_seen_whole or is_full(use.peak, use.room)
 
 
-def new_values(
-    advice: Advice, step: Step, settings: SharedMemory, *, ram: bool = True, fit: bool = False
-) -> NewValues:
-    """Return what to store in a step. Only `ram` with `fit` lowers anything: an idle request."""
-    size = _new_size(advice, step, settings)
-    limit = step.ram_limit or advice.imposed_ram_limit
-    # /dev/shm counts against the limit, so a size that reaches it could never be had.
-    size_bytes = (size and Size(size).bytes) or 0
-    reaches_limit = bool(limit and size_bytes >= limit)
-    has_ram_fields = bool(step.filename)  # a custom component has none
-    if not (ram and has_ram_fields):
-        return NewValues(None if reaches_limit else size)
-    if fit and (fitted := _fitted_request(advice, step, settings)):
-        return NewValues(None if reaches_limit else size, fitted)
-    new_limit = None
-    if reaches_limit:
-        new_limit = max(advice.ram_gb, size_bytes // GB + 1)
-    elif limit and limit < (advice.ram or 0):
-        new_limit = advice.ram_gb
-    return NewValues(size, _new_request(advice, step, new_limit), new_limit)
-
-
-def idle_ram(advice: Advice, step: Step) -> int:
-    """Return the bytes of a step's RAM request that it can do without, if that is much."""
-    request = step.ram_request or 0
-    need = advice.most_ram
-    if advice.at_least or not need:
-        return 0
-    is_much = request > 2 * need and request >= need + GB
-    return request - whole_gb(need) * GB if is_much else 0
-
-
-def room_of(step: Step, settings: SharedMemory) -> float:
-    """Return the bytes of /dev/shm that a step is set to have; infinity for no cap."""
-    mount = resolve(step, settings).mount
-    if not mount:
-        return CONTAINER_DEFAULT
-    return mount.size.bytes or math.inf
-
-
-def has_untried_room(advice: Advice, step: Step, settings: SharedMemory) -> bool:
-    """Whether it ran out only on this machine, in much less room than the step is set to have."""
-    if not advice.ran_out or advice.short_room_here is None:
-        return False
-    has = room_of(step, settings)
-    needs = (advice.size and advice.size.bytes) or 0
-    return needs <= has and not is_full(advice.short_room_here, has)
-
-
-def most_room(settings: SharedMemory) -> float:
-    """Return the bytes that `auto` gives."""
-    if settings.max_size and settings.max_size.bytes:
-        return settings.max_size.bytes
-    return math.inf
-
-
 def whole_gb(count: float) -> int:
     return math.ceil(count / GB)
 
 
 def _without_outdated(attempts: Sequence[Attempt]) -> Sequence[Attempt]:
     """Leave out the runs of older code, once the node has passed on the cluster as it is."""
-    if not any(map(_counts_for_trimming, attempts)):
+    if not any(map(_is_whole_pass_as_it_is, attempts)):
         return attempts
     return [attempt for attempt in attempts if attempt.is_current is not False]
 
@@ -239,7 +175,8 @@ def _ram_need(attempt: Attempt, verdict: Verdict) -> int:
 def _least_request(attempt: Attempt, verdict: Verdict) -> int:
     peak = attempt.use.ram_peak if attempt.use else 0
     if _reached_a_ram_bound(attempt, verdict):
-        return _AFTER_REACHING_A_BOUND * (verdict.killed_at or peak)
+        bound = verdict.killed_at or peak
+        return _AFTER_REACHING_A_BOUND * bound
     return peak
 
 
@@ -259,46 +196,9 @@ def _imposed_limit(attempt: Attempt) -> int | None:
     return attempt.ram_limit if had_none_of_its_own else None
 
 
-def _counts_for_trimming(attempt: Attempt) -> bool:
+def _is_whole_pass_as_it_is(attempt: Attempt) -> bool:
     is_same_job = bool(attempt.is_current) and attempt.has_default_parameters
     return attempt.on_cluster and is_same_job and not is_lower_bound(attempt)
-
-
-def _new_size(advice: Advice, step: Step, settings: SharedMemory) -> str | None:
-    if step.volume_at_shm is not None or mounts_are_off(step, settings):
-        return None  # a size would have no effect
-    has = room_of(step, settings)
-    most = most_room(settings)
-    if has >= most or has_untried_room(advice, step, settings):
-        return None
-    if advice.ran_out:
-        return "auto"
-    # A pass on the cluster changes no size: a cache fills any room, and more could kill it.
-    if not (advice.is_measured_here and advice.size):
-        return None
-    needs = advice.size.bytes or 0
-    if needs > most:
-        return "auto"
-    return spelling(advice.size) if needs > has else None
-
-
-def _fitted_request(advice: Advice, step: Step, settings: SharedMemory) -> int | None:
-    if not idle_ram(advice, step) or advice.cluster_passes < PASSES_TO_TRIM_RAM:
-        return None
-    need = advice.most_ram
-    room = room_of(step, settings)
-    if settings.strict and room < math.inf:  # there, a size above the request is an error
-        need = max(need, int(room))
-    return whole_gb(need) if whole_gb(need) * GB < (step.ram_request or 0) else None
-
-
-def _new_request(advice: Advice, step: Step, new_limit: int | None) -> int | None:
-    # Kubernetes takes the limit for a missing request, so a new request would lower that.
-    if (step.ram_limit or advice.imposed_ram_limit) and not step.ram_request:
-        return None
-    wanted = advice.ram if new_limit else advice.least_request
-    is_low = (wanted or 0) > (step.ram_request or GB)
-    return advice.ram_gb if is_low else None
 
 
 def _round_size(wanted: float) -> int:

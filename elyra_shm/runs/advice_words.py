@@ -1,14 +1,14 @@
 """The advice in words, alike for every command, the watcher and the editor."""
 
-from elyra_shm.runs.advice import (
+from elyra_shm.runs.advice import Advice, whole_gb
+from elyra_shm.runs.new_values import (
     PASSES_TO_TRIM_RAM,
-    Advice,
+    can_have_more_room,
     has_untried_room,
     idle_ram,
     most_room,
     new_values,
     room_of,
-    whole_gb,
 )
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import CONTAINER_DEFAULT, spelling
@@ -25,7 +25,7 @@ def advice_lines(advice: Advice, step: Step, settings: SharedMemory) -> list[str
 
 def shortage_cure(step: Step, settings: SharedMemory) -> str:
     """Say what to do if a step runs out of shared memory with the size that it has."""
-    if new_values(Advice(ran_out=True), step, settings).size:
+    if can_have_more_room(step, settings):
         return "Set its shared memory to auto."
     if step.volume_at_shm is not None:
         return "Remove its data volume at /dev/shm, and set its shared memory to auto."
@@ -59,7 +59,7 @@ def ram_changes(values: NewValues) -> str:
 
 def size_line(advice: Advice, step: Step, settings: SharedMemory, values: NewValues) -> str | None:
     """Say what to do about a step's size, and what it needs."""
-    needs = (advice.size and advice.size.bytes) or 0
+    needs = (advice.size.bytes or 0) if advice.size else 0
     has = room_of(step, settings)
     if has_untried_room(advice, step, settings):
         had = format_bytes(advice.short_room_here or 0)

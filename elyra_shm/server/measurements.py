@@ -16,7 +16,7 @@ from elyra_shm.measure.measurer import Measurement, Measurer
 from elyra_shm.measure.room import room_warning
 from elyra_shm.measure.run import LocalRun
 from elyra_shm.measure.summary import last_output, summary_of
-from elyra_shm.runs.advice import new_values
+from elyra_shm.runs.new_values import new_values
 from elyra_shm.runs.words import ago
 from elyra_shm.server import replies
 from elyra_shm.server.charts import chart_of

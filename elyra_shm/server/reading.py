@@ -13,7 +13,7 @@ from elyra_shm.host.runtimes import Runtimes
 from elyra_shm.runs import words
 from elyra_shm.runs.history import MOST_RUNS, Facts, histories_of
 from elyra_shm.runs.plan import Earlier
-from elyra_shm.runs.rows import Row, row_of
+from elyra_shm.runs.rows import Row
 from elyra_shm.runs.state import State
 from elyra_shm.runs.whose import Whose
 from elyra_shm.server.own_runs import has_failed, newest_own_run, own_run
@@ -78,7 +78,7 @@ def rows_of(question: Question, facts: Facts) -> list[Row]:
     has_runs = facts.run or facts.run_ids
     digests = question.digests if has_runs else {}  # making them looks at every dependency
     histories = histories_of(facts, question.steps, digests)
-    return [row_of(history, question.settings) for history in histories]
+    return [Row(history, question.settings) for history in histories]
 
 
 def _read(question: Question, cluster: Cluster, last: Reading) -> Reading:

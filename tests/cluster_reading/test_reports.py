@@ -13,7 +13,7 @@ from elyra_shm.cluster.reports import BadReport, read_report
 from elyra_shm.pod.reporter import report_key
 from elyra_shm.runs.attempt import Use
 from elyra_shm.runs.history import Facts, histories_of
-from elyra_shm.runs.rows import row_of
+from elyra_shm.runs.rows import Row
 from elyra_shm.runs.state import State
 from elyra_shm.settings import SharedMemory
 from elyra_shm.step import Step
@@ -77,6 +77,8 @@ def test_the_nodes_memory_in_an_older_report_is_no_limit():
         (encoded(started="\x1b[2J"), "started"),
         (encoded(started="2999-01-01T00:00:00Z"), "future"),
         (encoded(curve=[1] * 129), "curve"),
+        (encoded(curve=["1"]), "curve"),
+        (encoded(curve=[-1]), "curve"),
         (b'{"format": "elyra-shm-usage", "version": 1}', "lacks"),
     ],
     ids=lambda value: str(value)[:30],
@@ -103,7 +105,7 @@ def test_any_report_is_refused_or_can_be_shown(changes):
     except BadReport:
         return
     [history] = histories_of(Facts(reports={"a": (read,)}), [Step("a", "a", "a.py")], {})
-    row = row_of(history, SharedMemory())
+    row = Row(history, SharedMemory())
     assert "\n".join([row.headline, *row.remarks, *row.advice_lines]).encode()
     assert json.dumps(step_json(row), allow_nan=False)
     assert plot([Panel("a", read.use, True, row.advice.size)]).startswith("<svg")

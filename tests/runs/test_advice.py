@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from elyra_shm.formats.files import save_nodes
 from elyra_shm.formats.nodes import steps_of
 from elyra_shm.logs.reader import read_status
-from elyra_shm.runs.advice import advise, idle_ram, new_values, room_of
+from elyra_shm.runs.advice import advise
 from elyra_shm.runs.attempt import Attempt, Given, Task, Use
 from elyra_shm.runs.history import History
-from elyra_shm.runs.rows import row_of
+from elyra_shm.runs.new_values import idle_ram, new_values, room_of
+from elyra_shm.runs.rows import Row
 from elyra_shm.runs.state import State
 from elyra_shm.settings import SharedMemory
 from elyra_shm.size import Size
@@ -37,7 +38,7 @@ def here(*args, **figures):
 
 def row(has, *attempts, site=DEFAULTS):
     """The row of a step whose attempts are given oldest first."""
-    return row_of(History(has, attempts[-1], attempts[::-1]), site)
+    return Row(History(has, attempts[-1], attempts[::-1]), site)
 
 
 RAN_OUT = run("failed", 128, 120, refused=20 * MIB)
@@ -139,6 +140,12 @@ def test_a_measured_size_stays_below_the_ram_limit():
         (run(ram_peak=int(1.6 * GB)), 2, 2, NewValues(memory=3, memory_limit=3)),
         (run(ram_peak=int(1.6 * GB)), None, 2, NewValues(memory_limit=3)),
         (run("failed", ram_peak=int(1.9 * GB)), 1, 2, NewValues()),
+        (
+            replace(run(ram_peak=int(1.55 * GB), ram_limit=2 * GIB), given=Given(None)),
+            1,
+            None,
+            NewValues(None, 3, 3),
+        ),
         (KILLED, 1, 1, NewValues(memory=2, memory_limit=2)),
         (KILLED, 16, 32, NewValues()),
         (replace(KILLED, given=Given(None)), None, None, NewValues(memory_limit=2)),
@@ -204,7 +211,7 @@ def test_advice_ends_once_it_is_followed():
     assert not row(step("1Gi"), RAN_OUT).needs_cure
     assert not row(step("128Mi"), replace(RAN_OUT, is_current=False)).needs_cure
     assert row(step("auto"), RAN_OUT).advice_lines
-    assert not row_of(History(step("auto"), waiting, (RAN_OUT,)), DEFAULTS).advice_lines
+    assert not Row(History(step("auto"), waiting, (RAN_OUT,)), DEFAULTS).advice_lines
     assert row(step(memory_limit=1), KILLED).needs_cure
     assert not row(step(memory_limit=2), KILLED).needs_cure
 

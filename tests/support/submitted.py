@@ -9,8 +9,8 @@ from elyra_shm.cluster.folders import Folders
 from elyra_shm.cluster.marks import mark_of
 from elyra_shm.cluster.receipts import write_receipt
 from elyra_shm.formats.nodes import steps_of
-from elyra_shm.runs.advice import room_of
 from elyra_shm.runs.attempt import Given
+from elyra_shm.runs.new_values import room_of
 from elyra_shm.runs.receipt import NodeReceipt, Receipt
 from elyra_shm.settings import SharedMemory
 from examples.sandbox import storage
