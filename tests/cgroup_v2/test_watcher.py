@@ -27,7 +27,8 @@ import glob, os, time
 while not glob.glob(f"/work/objects/*_{os.environ['ELYRA_RUN_NAME']}_*.json"):
     time.sleep(0.5)
 def take(mib):
-    os.ftruncate(file := os.open("/dev/shm/torch_1", os.O_CREAT | os.O_RDWR), mib << 20)
+    file = os.open("/dev/shm/torch_1", os.O_CREAT | os.O_RDWR)
+    os.ftruncate(file, mib << 20)
     os.posix_fallocate(file, 0, mib << 20)
 """
 JOBS = {

@@ -48,9 +48,12 @@ import shutil, time, torch
 class Images(torch.utils.data.Dataset):
     def __len__(self): return 12
     def __getitem__(self, index): return torch.zeros(25 << 20), torch.tensor(index)
+def is_filling():
+    shm = shutil.disk_usage("/dev/shm")
+    return shm.used < 900 << 20 < shm.total
 for batch in torch.utils.data.DataLoader(Images(), num_workers=2, prefetch_factor=4):
     # A slow first step, in which the queue fills if it has the room.
-    while batch[1] == 0 and (shm := shutil.disk_usage("/dev/shm")).used < 900 << 20 < shm.total:
+    while batch[1] == 0 and is_filling():
         time.sleep(0.1)
     time.sleep(0.2)
 """,

@@ -26,8 +26,9 @@ def sparse(name, mib):
 def delete(name):
     os.unlink(f"/dev/shm/{name}")
 def take(name, mib):
+    file = sparse(name, mib)
     try:
-        os.posix_fallocate(file := sparse(name, mib), 0, mib << 20)
+        os.posix_fallocate(file, 0, mib << 20)
     except OSError:
         return
     delete(name)
