@@ -129,7 +129,7 @@ def test_standard_input_and_no_elyra():
     assert json.loads(subprocess.check_output(command, input=VLLM.encode()))["certain"]
 
 
-@pytest.mark.parametrize("content", [gzip.compress(b"x"), b"\x7fELF\0\0 error: usage"])
+@pytest.mark.parametrize("content", [gzip.compress(b"x", mtime=0), b"\x7fELF\0\0 error: usage"])
 def test_a_file_that_is_no_log_is_refused(log, content):
     with pytest.raises(BadContent):
         read_file(io.BytesIO(content))
