@@ -13,6 +13,7 @@ from elyra_shm.host.runtimes import Runtimes
 from elyra_shm.runs import words
 from elyra_shm.runs.history import Facts, histories_of
 from elyra_shm.runs.rows import Row
+from elyra_shm.runs.whose import Whose
 from elyra_shm.settings import SharedMemory
 from elyra_shm.step import Step
 
@@ -34,7 +35,20 @@ class FileRuns:
         notes = [facts.backend_problem, *(facts.run.notes if facts.run else ())]
         if facts.whose and any(row.verdict for row in self.rows):
             notes.append(words.WHOSE.get(facts.whose))
+        if self.is_partly_another_job:
+            notes.append("That run had other steps than this file, which are left out here.")
         return [note for note in notes if note]
+
+    @property
+    def is_partly_another_job(self) -> bool:
+        """Whether the run is another file's, and not all of its steps are this file's."""
+        run = self.facts.run
+        if not run or self.facts.whose != Whose.SAME_JOB:
+            return False
+        lasts = [row.history.last for row in self.rows]
+        if not all(last and last.run == run.id for last in lasts):
+            return True
+        return len(run.tasks) > len(self.steps)
 
 
 def read_file_runs(

@@ -10,7 +10,7 @@ import click
 
 from elyra_shm.cli.output import print_json
 from elyra_shm.cli.run_output import Outcome, report_json
-from elyra_shm.errors import quote
+from elyra_shm.errors import UserError, quote
 
 _EXIT_STATUSES = {
     Outcome.PASSED: 0,
@@ -117,8 +117,14 @@ def command(
         timeout=timeout,
     )
     session = Session(Path(file), options)
-    with _sigterm_as_ctrl_c(), contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
-        outcome = session.run()
+    words_go_to = sys.stderr if as_json else sys.stdout
+    try:
+        with _sigterm_as_ctrl_c(), contextlib.redirect_stdout(words_go_to):
+            outcome = session.run()
+    except UserError:
+        if as_json and (session.report.runs or session.report.changes):
+            print_json(report_json(Outcome.FAILED, session.report))
+        raise
     if as_json:
         print_json(report_json(outcome, session.report))
     sys.exit(_EXIT_STATUSES[outcome])

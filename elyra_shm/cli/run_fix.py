@@ -12,7 +12,6 @@ from elyra_shm.errors import printable, quote
 from elyra_shm.findings import is_offered_auto
 from elyra_shm.formats.files import open_pipeline, save_nodes
 from elyra_shm.formats.writing import require_writable
-from elyra_shm.hints.scan import with_code_uses
 from elyra_shm.runs.attempt import Run
 from elyra_shm.runs.rows import Row
 from elyra_shm.runs.state import FAILURES, State
@@ -41,12 +40,10 @@ class Fixer:
         #: In GB, by node id.
         self._first_ram_limits: dict[str, int] = {}
 
-    def size_likely_steps(self) -> None:
+    def size_likely_steps(self, earlier: FileRuns) -> None:
         """Give auto to each step that the Run dialog would offer it to."""
         require_writable(self._path)  # better now than after a run
-        steps = with_code_uses(open_pipeline(self._path).content.steps, self._path.parent)
-        likely = [step for step in steps if is_offered_auto(step, self._settings)]
-        cures = {step.id: NewValues("auto") for step in likely}
+        cures = {row.step.id: NewValues("auto") for row in earlier.rows if self._is_likely(row)}
         for problem in self._store(cures, "These steps probably need shared memory."):
             click.echo(printable(f"warning: {problem}"), err=True)
 
@@ -63,6 +60,13 @@ class Fixer:
             except _NoCure as reason:
                 obstacles.append(f"{quote(row.step.name)} {reason}.")
         return obstacles + self._store(cures, "These steps ran short.")
+
+    def _is_likely(self, row: Row) -> bool:
+        """Whether it ran out last time, or has the hint and has not passed with no size."""
+        if row.needs_cure and row.apply.size:
+            return True
+        is_hinted = row.history.is_node and is_offered_auto(row.step, self._settings)
+        return is_hinted and not row.passed_without_size
 
     def _cure_of(self, row: Row) -> NewValues:
         verdict = row.verdict

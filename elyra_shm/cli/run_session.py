@@ -5,14 +5,13 @@ import shlex
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime, timezone
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import click
 
-from elyra_shm.cli.pipelines import FileRuns
+from elyra_shm.cli.pipelines import FileRuns, file_runs
 from elyra_shm.cli.run_fix import Fixer, waits_only_for_a_hang
 from elyra_shm.cli.run_output import Outcome, Report, note, print_account, print_ending
 from elyra_shm.cli.run_progress import progress_display
@@ -27,9 +26,10 @@ from elyra_shm.formats.shapes import Json
 from elyra_shm.host.runtimes import Runtimes
 from elyra_shm.host.submit import require_kfp_v2, submit_file
 from elyra_shm.runs.attempt import Run
-from elyra_shm.runs.plan import Plan
+from elyra_shm.runs.plan import ANY_STEP, Plan
 from elyra_shm.runs.plan_words import plan_lines
 from elyra_shm.runs.state import State
+from elyra_shm.runs.whose import Whose
 from elyra_shm.settings import load_settings
 
 MOST_RETRIES = 3
@@ -75,7 +75,7 @@ class Session:
 
     def _attach(self) -> Outcome:
         run_id = self._options.run_id or self._newest_run_id()
-        self._awaited = run_id
+        self._await(run_id)
         try:
             self._cluster.backend.run(run_id)
         except Absent:
@@ -86,34 +86,47 @@ class Session:
         return self._end(*self._wait(run_id, self._document()))
 
     def _newest_run_id(self) -> str:
-        facts = read_cluster(self._cluster, self._path, self._document())
-        if facts.run:
+        """Return the run whose exit status would be this file's, or raise UserError."""
+        runs = self._earlier_runs()
+        facts = runs.facts
+        if runs.is_partly_another_job:
+            reason = "Another file of this name has one, with other steps."
+        elif facts.run and not facts.backend_problem:
             return facts.run.id
-        if facts.run_ids:
-            return facts.run_ids[0]
-        reason = facts.backend_problem or facts.searched or facts.bucket_problem
+        elif facts.whose == Whose.OWN and facts.run_ids:
+            return facts.run_ids[0]  # the backend may only be away
+        else:
+            reason = facts.backend_problem or facts.searched or facts.bucket_problem or ""
         raise UserError(f"{printable(str(self._path))}: no run of it was found. {reason}")
+
+    def _earlier_runs(self) -> FileRuns:
+        document = self._document()
+        facts = read_cluster(self._cluster, self._path, document)
+        return file_runs(self._path, document, facts, self._settings)
 
     def _submit_and_retry(self) -> Outcome:
         options = self._options
+        document = self._document()
         with naming(self._path):
-            with_parameters(self._document(), options.parameters)  # to refuse a bad one at once
+            with_parameters(document, options.parameters)  # to refuse a bad one at once
         require_kfp_v2(self._runtime.name)
-        plan = self._plan(options.run_id, options.start_from) if options.resume else None
+        start_from = self._node_id(options.start_from) if options.start_from is not None else None
+        plan = self._plan(options.run_id, start_from) if options.resume else None
         if plan and plan.has_nothing_to_run:
             click.echo("Every step can be kept, so there is nothing to run.")
             return Outcome.NOTHING_TO_RUN
         if options.dry_run:
             return Outcome.PLANNED
         if options.fix:
-            self._fixer.size_likely_steps()
+            self._fixer.size_likely_steps(self._earlier_runs())
 
         runs, run = self._submit_and_wait(plan)
         while options.fix and self._has_failed_by_itself(run):
             print_account(runs, run)
             if not self._cure(runs, run):
                 return self._end(runs, run, has_told_why=True)
-            runs, run = self._submit_and_wait(self._plan(run.id, start_from=None))
+            users_word = None if start_from is None else ANY_STEP
+            runs, run = self._submit_and_wait(self._plan(run.id, users_word))
         return self._end(runs, run)
 
     def _has_failed_by_itself(self, run: Run) -> bool:
@@ -136,26 +149,26 @@ class Session:
             click.secho(f"Trying again ({retries + 1} of {MOST_RETRIES}).", bold=True)
         return not obstacles
 
+    def _node_id(self, name: str) -> str:
+        file = open_pipeline(self._path)
+        return file.content.steps[file.find(name)].id
+
     def _plan(self, run_id: str | None, start_from: str | None) -> Plan | None:
         """Print and return what can be kept from this run, or from the file's newest."""
-        file = open_pipeline(self._path)
-        node_id = None
-        if start_from is not None:
-            node_id = file.content.steps[file.find(start_from)].id
         try:
             plan = plan_for(
                 self._cluster,
                 self._path,
-                file.source.document,
+                self._document(),
                 run_id=run_id,
                 parameters=self._options.parameters,
-                start_from=node_id,
+                start_from=start_from,
             )
         except NothingToResume as reason:
             click.echo(f"{reason} So every step runs.")
             self.report.plan = None
             return None
-        for line in plan_lines(plan, datetime.now(timezone.utc)):
+        for line in plan_lines(plan):
             click.echo(line)
         self.report.plan = plan
         return plan
@@ -163,18 +176,21 @@ class Session:
     def _submit_and_wait(self, plan: Plan | None) -> tuple[FileRuns, Run]:
         document = self._document()
         self._is_submitting = True
-        submitted = submit_file(
+        run_id = submit_file(
             self._path,
             self._runtime.name,
             parameters=self._options.parameters,
             watch_all=True,
             plan=plan,
             warn=lambda line: click.echo(f"warning: {line}", err=True),
+            on_started=self._await,
         )
-        self._awaited = submitted.run_id
         self._is_submitting = False
-        click.echo(printable(f"Submitted run {submitted.run_id}: {submitted.link}"))
-        return self._wait(submitted.run_id, document)
+        click.echo(printable(f"Submitted run {run_id}: {self._cluster.backend.link(run_id)}"))
+        return self._wait(run_id, document)
+
+    def _await(self, run_id: str) -> None:
+        self._awaited = run_id
 
     def _wait(self, run_id: str, document: Json) -> tuple[FileRuns, Run]:
         views = follow(self._cluster, self._path, document, run_id, self._settings, self._deadline)

@@ -27,6 +27,8 @@ PATIENCE_SECONDS = 30 * 60
 
 #: What one reading is given at least, so that even `--timeout 0` sees a run that has ended.
 _LEAST_READING_SECONDS = 10
+#: A log that was not to be had when the run ended decides whether --fix can cure a step.
+_MORE_TRIES_FOR_LOGS = 2
 _TIMED_OUT = "The time of --timeout is up."
 
 
@@ -50,6 +52,7 @@ def follow(
     digests = digests_of(document, path.parent)
     known = Facts()
     problem = None
+    tries_for_logs = _MORE_TRIES_FOR_LOGS
     last_heard = time.monotonic()
     while True:
         began = time.monotonic()
@@ -69,7 +72,9 @@ def follow(
             rows = [Row(history, settings) for history in histories_of(facts, steps, digests)]
             yield FileRuns(path, steps, facts, rows), run
             if is_over(run):
-                return
+                if not facts.log_problems or not tries_for_logs or time.monotonic() >= deadline:
+                    return
+                tries_for_logs -= 1
 
         now = time.monotonic()
         if now >= deadline:

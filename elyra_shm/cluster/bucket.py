@@ -8,6 +8,7 @@ from email.utils import parsedate_to_datetime
 from itertools import islice
 from typing import TypeVar
 from urllib.parse import urlparse
+from xml.etree.ElementTree import ParseError
 
 import certifi
 import urllib3
@@ -25,8 +26,9 @@ CONNECTIONS = 8
 
 _COPY_SECONDS = 3600  # the storage answers only when it has copied the object, or a part of it
 _WRONG_CREDENTIALS = ("InvalidAccessKeyId", "SignatureDoesNotMatch", "AccessDenied")
-# Minio raises ValueError for a bad bucket name, and for a refused web identity.
-_FAULTS = (MinioException, urllib3.exceptions.HTTPError, OSError, ValueError)
+_NOT_TO_BE_HAD = ("NoSuchKey", "NoSuchBucket", "AccessDenied", "InvalidObjectState")
+# Minio raises ValueError for a bad name or a refused web identity, and ParseError for a web page.
+_FAULTS = (MinioException, urllib3.exceptions.HTTPError, OSError, ValueError, ParseError)
 
 T = TypeVar("T")
 
@@ -86,6 +88,8 @@ class Bucket:
                     bucket_name=self.name, object_name=key, offset=offset
                 )
             except (S3Error, ValueError) as error:  # it has just expired, or its key is odd
+                if isinstance(error, S3Error) and error.code not in _NOT_TO_BE_HAD:
+                    raise
                 raise Absent(f"it cannot be read ({_code(error)})") from None
             with reply:
                 # Both by the storage's clock, so that ours and the pod's do not matter.

@@ -62,7 +62,9 @@ def _digest(
     node: Node, defaults: Json, values: Mapping[str, str], files: NodeFiles, before: list[Digest]
 ) -> Digest:
     taken = {name: values[name] for name in _parameter_names(node) if name in values}
-    parameters = hash_of(taken) if taken else ""
+    # A small sample makes the later steps small too, so their runs are no default runs either.
+    inherited = sorted(each.parameters for each in before if each.parameters)
+    parameters = hash_of([taken, inherited]) if taken or inherited else ""
     try:
         parts = _parts(node, defaults, files)
     except Unreadable as error:

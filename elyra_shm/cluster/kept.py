@@ -1,6 +1,6 @@
 """Reading the run to go on from, and copying the outputs that are kept from it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from graphlib import CycleError
@@ -12,15 +12,18 @@ from elyra_shm.cluster.digest import digests_of, steps_before, volumes_of
 from elyra_shm.cluster.folders import Folders
 from elyra_shm.cluster.marks import mark_of
 from elyra_shm.cluster.receipts import own_receipts, receipt_of
+from elyra_shm.cluster.reports import newest_reports, report_keys, run_in
 from elyra_shm.errors import Absent, UserError, quote
 from elyra_shm.formats.given_parameters import with_parameters
 from elyra_shm.formats.nodes import Node, defaults_of, nodes_of
 from elyra_shm.formats.shapes import Json, texts
-from elyra_shm.runs.attempt import Run
+from elyra_shm.runs.attempt import Attempt, Run, Task
 from elyra_shm.runs.outputs import archive_name, log_names
 from elyra_shm.runs.plan import Candidate, Earlier, Listed, Plan, make_plan
 from elyra_shm.runs.receipt import Digest, Receipt
 from elyra_shm.runs.state import State
+from elyra_shm.runs.verdict import verdict_of
+from elyra_shm.runs.whose import Report
 
 MOST_OBJECTS = 20_000
 _CLOCK_SKEW_SECONDS = 60  # between the backend and the storage
@@ -62,7 +65,11 @@ def find_earlier(cluster: Cluster, folders: Folders, mark: str, run_id: str | No
         run = cluster.backend.run(receipt.run)
     except Absent:
         raise NothingToResume(f"The KFP backend does not have run {quote(receipt.run)}.") from None
-    return read_earlier(cluster.bucket, receipt, run)
+    if not run.finished and run.state is not State.STOPPED:
+        raise UserError(
+            f"Run {quote(run.id)} is still under way. Follow it with --attach, or stop it first."
+        )
+    return read_earlier(cluster.bucket, receipt, run, _last_reports(cluster, folders, receipt))
 
 
 def plan_of(
@@ -86,13 +93,21 @@ def candidates_of(document: Json, digests: Mapping[str, Digest]) -> list[Candida
     ]
 
 
-def read_earlier(bucket: Bucket, receipt: Receipt, run: Run) -> Earlier:
-    """Return how a run's steps stand, and what its folder holds."""
-    by_task = {task.key: task.state for task in run.tasks}
-    states = {
-        key: State.KEPT if node.kept_from else by_task.get(node.task, State.UNKNOWN)
-        for key, node in receipt.nodes.items()
-    }
+def read_earlier(
+    bucket: Bucket,
+    receipt: Receipt,
+    run: Run,
+    reports: Mapping[str, Sequence[Report]] | None = None,
+) -> Earlier:
+    """Return how a run's steps stand, and what its folder holds. `reports` are by node id."""
+    by_task = {task.key: task for task in run.tasks}
+    states = {}
+    for key, node in receipt.nodes.items():
+        # A notebook passes even if its !command ran out of memory, and only its report shows that.
+        uses = (each.use for each in (reports or {}).get(key, ()) if each.run == run.id)
+        task = by_task.get(node.task, Task(node.task, "", State.UNKNOWN))
+        use = next(uses, None) if task.state is State.OK else None
+        states[key] = verdict_of(Attempt(use, task, kept_from=node.kept_from)).state
     prefix = f"{receipt.folder}/"
     listing = bucket.listing(prefix, MOST_OBJECTS) if receipt.folder else []
     latest = _end_of(run) + _CLOCK_SKEW_SECONDS
@@ -115,6 +130,21 @@ def copy_kept_outputs(bucket: Bucket, plan: Plan, folder: str) -> None:
     names = [name for decision in plan.kept.values() for name in decision.copies]
     with ThreadPoolExecutor(CONNECTIONS) as pool:
         list(pool.map(copy, names))
+
+
+def _last_reports(
+    cluster: Cluster, folders: Folders, receipt: Receipt
+) -> dict[str, Sequence[Report]]:
+    """Return, by node id, the last report of each step that was watched in a run."""
+
+    def read(node_id: str) -> Sequence[Report]:
+        keys = report_keys(cluster.bucket, folders.reports(node_id, receipt.mark))
+        in_run = [key for key in keys if run_in(key) == receipt.run]
+        return newest_reports(cluster.bucket, in_run[:1]).reports
+
+    watched = [key for key, node in receipt.nodes.items() if node.is_watched]
+    with ThreadPoolExecutor(CONNECTIONS) as pool:
+        return dict(zip(watched, pool.map(read, watched), strict=True))
 
 
 def _find_receipt(bucket: Bucket, folders: Folders, mark: str, run: str | None) -> Receipt | None:

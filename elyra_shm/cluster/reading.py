@@ -86,9 +86,19 @@ def _newest(cluster: Cluster, stored: StoredRuns) -> Facts:
     try:
         if facts.whose == Whose.UNMARKED:
             return _with_unmarked_run(cluster, stored, facts, taken)
-        return replace(facts, run=_first_run(cluster.backend, facts.run_ids[:MOST_RUNS]))
+        run = _first_run(cluster.backend, facts.run_ids[:MOST_RUNS])
     except UserError as error:
         return replace(facts, backend_problem=str(error))
+    return replace(facts, run=run, backend_problem=_if_not_the_newest(facts, run))
+
+
+def _if_not_the_newest(facts: Facts, run: Run) -> str | None:
+    if facts.whose != Whose.OWN or not facts.receipts:
+        return None
+    newest = facts.receipts[0].run
+    if facts.run_ids.index(run.id) <= facts.run_ids.index(newest):
+        return None
+    return f"The KFP backend does not show the newest run, {quote(newest)}. This is an earlier one."
 
 
 def _without_bucket(whose: Whose | None, error: UserError) -> Facts:

@@ -18,6 +18,7 @@ from elyra_shm.pod.outcome import REPORT_FORMAT, REPORT_VERSION
 from elyra_shm.pod.reporter import report_key
 from elyra_shm.runs.attempt import Use
 from elyra_shm.runs.history import MOST_RUNS
+from elyra_shm.runs.receipt import Digest
 from elyra_shm.runs.state import State
 from elyra_shm.runs.whose import Report
 from elyra_shm.units import GB, MIB
@@ -59,7 +60,7 @@ def run_in(key: str) -> str:
 def newest_reports(
     bucket: Bucket,
     keys: Sequence[str],
-    is_wanted: Callable[[Report], bool],
+    is_wanted: Callable[[Report], bool] = lambda report: True,
     known: Iterable[Report] = (),
 ) -> NodeReports:
     """Return the wanted reports of the newest runs. A `known` last report is not read again."""
@@ -100,8 +101,7 @@ def read_report(data: bytes, age_seconds: float, key: str = "") -> Report:
         started=stored["started"],
         use=_use(stored, age_seconds),
         mark=stored.get("mark"),
-        digest=stored.get("digest"),
-        parameters=stored.get("parameters", ""),
+        digest=Digest(stored.get("digest"), stored.get("parameters", "")),
         file=stored.get("file"),
     )
 

@@ -198,7 +198,7 @@ class StoredRuns:
         return [key for key in keys if "/" in key.removeprefix(folder)]
 
     def _read(
-        self, step: Step, keys: list[str], is_wanted: Callable[[Report], bool] = bool
+        self, step: Step, keys: list[str], is_wanted: Callable[[Report], bool] = lambda report: True
     ) -> NodeReports:
         return newest_reports(self.bucket, keys, is_wanted, self._earlier_reports(step).reports)
 

@@ -57,8 +57,6 @@ class Export:
         self.task_keys: dict[str, str] = {}
         #: The nodes whose archives have the watcher.
         self.carry_watcher: set[str] = set()
-        #: What `speed` has read of Elyra's metadata, by schemaspace and name.
-        self.configurations: dict[tuple[str, str | None], Any] = {}
         self.warnings: list[str] = []
 
     def warn(self, sentences: str) -> None:
@@ -66,6 +64,13 @@ class Export:
         if sentences not in self.warnings:
             self.warnings.append(sentences)
             logging.getLogger("elyra_shm").warning(sentences)
+
+    @cached_property
+    def runtime(self) -> Any:
+        """Elyra's runtime configuration."""
+        from elyra.metadata.manager import MetadataManager
+
+        return MetadataManager(schemaspace="runtimes").get(self.pipeline.runtime_config)
 
     @cached_property
     def mark(self) -> str:

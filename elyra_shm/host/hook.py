@@ -120,10 +120,6 @@ PATCHES = {
         _for_receipts("parser", "PipelineParser.parse", origin.parse),
         # Gives each export its own folder for archives, which Elyra names by node id alone.
         _optional(".util.archive", "create_project_temp_dir", export.archive_folder),
-        # Reads the runtime configuration and the list of images once for an export.
-        _optional(
-            "processor", "RuntimePipelineProcessor._get_metadata_configuration", speed.configuration
-        ),
         # Adds the watcher to a watched node's archive.
         _for_watcher(
             "processor", "RuntimePipelineProcessor._generate_dependency_archive", watching.archive

@@ -20,9 +20,9 @@ from elyra_shm.runs.plan import Plan
 def submit_to_v2(export: Export, elyras_submit: Callable[[], Any]) -> Any:
     """Have Elyra submit, without the steps that are kept, and return its response."""
     submission = Submission(export)
-    export.pipeline.elyra_shm_submission = submission
+    options = getattr(export.pipeline, "elyra_shm_options", Options())
     try:
-        _prepare(submission, getattr(export.pipeline, "elyra_shm_options", Options()))
+        _prepare(submission, options)
     except UserError as error:
         raise RuntimeError(f"Nothing was uploaded. {error}") from None
 
@@ -36,6 +36,7 @@ def submit_to_v2(export: Export, elyras_submit: Callable[[], Any]) -> Any:
     finally:
         current_submission.reset(token)
 
+    options.on_started(response.run_id)
     if submission.plan and submission.plan.kept and not submission.kept:
         export.warn(f"Every step runs: elyra-shm cannot leave any out on {current_host()}.")
     leave_receipt(submission, response)
@@ -70,7 +71,7 @@ def _plan_for_dialog(submission: Submission) -> Plan | None:
     origin = origin_of(export.pipeline)
     if not (origin and origin.resume):
         return None
-    cluster = Runtimes().cluster_of(submission.runtime)
+    cluster = Runtimes().cluster_of(submission.export.runtime)
     try:
         earlier = find_earlier(cluster, export.folders, export.mark, origin.resume)
     except NothingToResume as error:

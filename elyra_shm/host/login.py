@@ -6,6 +6,7 @@ import warnings
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 
@@ -29,7 +30,17 @@ def backend_of(runtime: Any) -> Backend:
     public_endpoint = runtime.metadata.get("public_api_endpoint", endpoint).rstrip("/")
     route = "runs/" if current_host().distribution == "odh-elyra" else "#/runs/details/"
     connection = Connection(endpoint, runtime.display_name, lambda: _log_in(runtime, endpoint))
-    return Backend(connection, f"{public_endpoint}/{route}")
+    return Backend(connection, f"{without_login(public_endpoint)}/{route}")
+
+
+def without_login(address: str) -> str:
+    """Return an address without any user and password, so that it can be shown.
+
+    >>> without_login("https://bob:secret@kfp.example:8080/pipeline")
+    'https://kfp.example:8080/pipeline'
+    """
+    parts = urlsplit(address)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
 def _log_in(runtime: Any, endpoint: str) -> Login:

@@ -41,12 +41,11 @@ def _store(submission: Submission, run_id: str) -> None:
     from elyra.util.cos import CosClient
 
     receipt = _receipt(submission, run_id)
-    submission.receipt = receipt
     folders = submission.export.folders
     try:
         write_receipt(submission.bucket, folders, receipt, _PATIENCE_SECONDS)
     except NoBucket:
-        CosClient(submission.runtime)  # makes it, as Elyra does for a script or a notebook
+        CosClient(submission.export.runtime)  # makes it, as Elyra does for a script or a notebook
         write_receipt(submission.bucket, folders, receipt, _PATIENCE_SECONDS)
 
 

@@ -1,10 +1,8 @@
-"""Shortcuts that only make export faster. Each yields to the plain way when in doubt."""
+"""Two shortcuts that only make export faster. Each yields to the plain way when in doubt."""
 
 import ast
-import copy
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from elyra_shm.host.export import Export, current_export
 from elyra_shm.host.generated import pipeline_function
@@ -46,18 +44,6 @@ def _formatting_matters(source: str) -> bool:
     except (SyntaxError, ValueError):
         return True
     return "\r\r" in source
-
-
-def configuration(
-    processor: object, stock: Callable[..., Any], /, schemaspace: str, name: str | None = None
-) -> Any:
-    """Read each of Elyra's configurations once for an export. Elyra does so for every node."""
-    export = current_export.get()
-    if not export:
-        return stock(processor, schemaspace, name)
-    if (schemaspace, name) not in export.configurations:
-        export.configurations[schemaspace, name] = stock(processor, schemaspace, name)
-    return copy.deepcopy(export.configurations[schemaspace, name])  # odh-elyra edits what it gets
 
 
 def run_in_pieces(source: str, path: Path, namespace: dict[str, object]) -> bool:

@@ -1,14 +1,13 @@
 """One submit to Kubeflow Pipelines v2, while it is in progress."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from elyra_shm.cluster.bucket import Bucket
 from elyra_shm.host.export import Export
 from elyra_shm.runs.plan import Decision, Plan
-from elyra_shm.runs.receipt import Receipt
 
 
 @dataclass(frozen=True)
@@ -17,6 +16,7 @@ class Options:
 
     watch_all: bool = False
     plan: Plan | None = None
+    on_started: Callable[[str], None] = lambda run_id: None
 
 
 class Submission:
@@ -25,18 +25,10 @@ class Submission:
         self.plan: Plan | None = None
         #: The steps that the run was in fact started without, by node id.
         self.kept: dict[str, Decision] = {}
-        self.receipt: Receipt | None = None
-
-    @cached_property
-    def runtime(self) -> Any:
-        """Elyra's runtime configuration."""
-        from elyra.metadata.manager import MetadataManager
-
-        return MetadataManager(schemaspace="runtimes").get(self.export.pipeline.runtime_config)
 
     @cached_property
     def bucket(self) -> Bucket:
-        return Bucket(self.runtime.metadata, self.runtime.display_name)
+        return Bucket(self.export.runtime.metadata, self.export.runtime.display_name)
 
     @property
     def run_folder(self) -> str:

@@ -9,7 +9,6 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,6 @@ from elyra_shm.host.submission import Options
 from elyra_shm.host.trial import runtime_of_config
 from elyra_shm.host.versions import current_host
 from elyra_shm.runs.plan import Plan
-from elyra_shm.runs.receipt import Receipt
 
 # Of Elyra's issues. Hints are left to `show`.
 _ERROR = 1
@@ -35,14 +33,6 @@ _LONGEST_CAUSE = 300
 _HEADERS = re.compile("HTTP response headers:.*")
 
 
-@dataclass(frozen=True)
-class Submitted:
-    run_id: str
-    link: str
-    #: Also if it could not be stored, of which there was then a warning.
-    receipt: Receipt | None
-
-
 def submit_file(
     path: Path,
     runtime_config: str,
@@ -51,11 +41,13 @@ def submit_file(
     watch_all: bool = False,
     plan: Plan | None = None,
     warn: Callable[[str], None] = lambda line: None,
-) -> Submitted:
-    """Start a run of a .pipeline, or raise UserError.
+    on_started: Callable[[str], None] = lambda run_id: None,
+) -> str:
+    """Start a run of a .pipeline and return its id, or raise UserError.
 
     `parameters` are as typed. The steps that `plan` keeps are left out. `warn` is given each
-    warning, and those of the validation before anything is uploaded.
+    warning, and those of the validation before anything is uploaded. `on_started` is given the
+    run's id even if this thread is interrupted meanwhile.
     """
     require_kfp_v2(runtime_config)
     document = with_parameters(open_pipeline(path).source.document, parameters or {})
@@ -69,7 +61,7 @@ def submit_file(
         if errors := _lines(issues, _ERROR):
             raise UserError("\n".join(["nothing was submitted.", *errors]))
         with _quiet(warn):
-            return _submit(document, Options(watch_all, plan))
+            return _submit(document, Options(watch_all, plan, on_started))
     except Exception as error:  # Elyra and KFP raise many kinds, for the user's mistakes too
         raise UserError(f"{printable(str(path))}: {_explained(error)}") from None
 
@@ -144,15 +136,14 @@ def _validate(document: Json) -> list[Json]:
     return list(response.to_json()["issues"])
 
 
-def _submit(document: Json, options: Options) -> Submitted:
+def _submit(document: Json, options: Options) -> str:
     from elyra.pipeline.parser import PipelineParser
     from elyra.pipeline.processor import PipelineProcessorManager
 
     pipeline = PipelineParser().parse(document)
     pipeline.elyra_shm_options = options
     response: Any = asyncio.run(PipelineProcessorManager.instance().process(pipeline))
-    submission = getattr(pipeline, "elyra_shm_submission", None)
-    return Submitted(response.run_id, response.run_url, submission.receipt if submission else None)
+    return str(response.run_id)
 
 
 def _lines(issues: list[Json], severity: int) -> list[str]:
@@ -165,7 +156,8 @@ def _lines(issues: list[Json], severity: int) -> list[str]:
 def _line(issue: Json) -> str:
     place = [text(issue, "data", "nodeName"), text(issue, "data", "propertyName")]
     line = ": ".join(filter(None, [*place, text(issue, "message")]))
-    if value := dig(issue, "data", "value"):
+    value = dig(issue, "data", "value")
+    if value and text(issue, "data", "propertyName") != "env_vars":  # those may be secrets
         line += f" Its value is '{value}'."
     return printable(line)
 

@@ -34,11 +34,10 @@ def archive(processor: Any, stock: Stock, /, operation: Any) -> Any:
         return path
     step = _scanning_step(export, operation.id, processor)
     if is_wanted(step, export.settings, watch_all=export.watch_all):
-        runtime = processor._get_metadata_configuration("runtimes", export.pipeline.runtime_config)
         add_watcher(
             Path(path),
-            endpoint=runtime.metadata["cos_endpoint"],
-            bucket=runtime.metadata["cos_bucket"],
+            endpoint=export.runtime.metadata["cos_endpoint"],
+            bucket=export.runtime.metadata["cos_bucket"],
             folder=export.folders.reports(operation.id, export.mark),
             labels=_labels(export, operation.id),
             cure=shortage_cure(step, export.settings),

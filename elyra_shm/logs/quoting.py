@@ -8,8 +8,8 @@ LONGEST_QUOTE = 400
 MASK = "***"
 
 _SECRET_NAME = (
-    r"(?:password|passwd|pwd|passphrase|secret|token|signature|credentials?|cookie"
-    r"|(?:api|access|account|secret|private|subscription)[_-]?key(?:_?id)?)"
+    r"(?:password|passwd|pwd|_pass|passphrase|secret|token|signature|credentials?|cookie"
+    r"|(?:api|access|account|secret|private|subscription)[_-]?key(?:_?id|_base)?)"
 )
 _VALUE = r"""(?:"[^"]+"|'[^']+'|["']?[^\s"'&]+)"""
 # Each pattern's first group stays, and the rest of its match is masked.
@@ -22,7 +22,8 @@ _SECRETS = (
     r"(authorization\W{1,6}(?:(?:bearer|basic|token) )?)[^\s\"']{8,}",
     r"(\bbearer )[\w.~+/=-]{16,}",
     rf"""(--[\w-]{{0,40}}{_SECRET_NAME}(?: +|["'], *))(?!-){_VALUE}""",
-    r"( (?:-u|--user) +[^\s:]+:)\S+",
+    r"""([ '"](?:-u|--user)(?: +|["'], *["'])[^\s:]+:)\S+""",
+    r"""(\b(?:mysql\w*|mariadb)\b.{0,200}?[ '"](?-i:-p))[^\s'"]+""",
     rf"""({_SECRET_NAME}(?:\\?["'] ?:| ?=(?!=)) ?)\\?{_VALUE}""",
     # Prose has "token: " too, so after a bare colon the value must look like a secret.
     rf"((?:password|passwd|passphrase): ){_VALUE}",

@@ -66,7 +66,7 @@ def advise(attempts: Sequence[Attempt]) -> Advice:
         size=_size_for(standing + short_here),
         ram=ram or None,
         least_request=max((_least_request(*pair) for pair in telling), default=0),
-        at_least=ran_out or not attempts or is_lower_bound(attempts[-1]),
+        at_least=ran_out or not attempts or not _shows_whole_need(attempts[-1]),
         ran_out=ran_out,
         short_room_here=max((each.use.room for each, _ in short_here if each.use), default=None),
         is_measured_here=any(not attempt.on_cluster for attempt in attempts),
@@ -93,6 +93,11 @@ def is_lower_bound(attempt: Attempt) -> bool:
 
 def whole_gb(count: float) -> int:
     return math.ceil(count / GB)
+
+
+def _shows_whole_need(attempt: Attempt) -> bool:
+    """Other parameters than the defaults may be a small sample."""
+    return attempt.has_default_parameters and not is_lower_bound(attempt)
 
 
 def _without_outdated(attempts: Sequence[Attempt]) -> Sequence[Attempt]:
@@ -197,8 +202,7 @@ def _imposed_limit(attempt: Attempt) -> int | None:
 
 
 def _is_whole_pass_as_it_is(attempt: Attempt) -> bool:
-    is_same_job = bool(attempt.is_current) and attempt.has_default_parameters
-    return attempt.on_cluster and is_same_job and not is_lower_bound(attempt)
+    return attempt.on_cluster and bool(attempt.is_current) and _shows_whole_need(attempt)
 
 
 def _round_size(wanted: float) -> int:

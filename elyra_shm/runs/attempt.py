@@ -126,6 +126,11 @@ class Attempt:
     on_cluster: bool = True
 
     @property
+    def is_as_the_node_is(self) -> bool:
+        """Whether it is known to have run the node's present code, with its default parameters."""
+        return bool(self.is_current) and self.has_default_parameters
+
+    @property
     def room(self) -> float | None:
         """Its /dev/shm: infinity for no cap, and None if that is not known."""
         if self.given:

@@ -122,8 +122,8 @@ def _history(facts: Facts, step: Step, digest: Digest, task: Task | None) -> His
     earlier = [_attempt(facts, step, digest, each) for each in reports if each is not own_report]
     last = _attempt_in_view(facts, step, digest, own_report, task)
     if facts.whose == Whose.SAME_JOB:
-        earlier = [each for each in earlier if each.is_current]
-        last = last if last and last.is_current else None
+        earlier = [each for each in earlier if each.is_as_the_node_is]
+        last = last if last and last.is_as_the_node_is else None
     attempts = [last, *earlier] if last and _has_run(last) else earlier
     if earlier and _has_come_since(earlier[0], last, facts.run):
         attempts.sort(key=lambda each: each.started, reverse=True)
@@ -206,7 +206,7 @@ def _is_of_earlier_pod(report: Report, task: Task) -> bool:
 def _attempt(facts: Facts, step: Step, digest: Digest, report: Report) -> Attempt:
     attempt = Attempt(report.use, run=report.run, started=report.started)
     if report.mark:  # an earlier release made its digests in another way
-        attempt = _compared(attempt, Digest(report.digest, report.parameters), digest)
+        attempt = _compared(attempt, report.digest, digest)
     return _as_submitted(attempt, facts.receipt_of(report.run), step, digest)
 
 

@@ -12,6 +12,9 @@ from elyra_shm.runs.outputs import Writers, covers
 from elyra_shm.runs.receipt import STEPS_BEFORE, Digest, NodeReceipt, Receipt
 from elyra_shm.runs.state import DONE, State
 
+#: For `start_from`. No node has this id.
+ANY_STEP = ""
+
 
 class Reason(str, Enum):
     """Why a step runs. The comments say what a decision's `names` then hold."""
@@ -115,6 +118,7 @@ def make_plan(steps: Sequence[Candidate], earlier: Earlier, start_from: str | No
     """Decide for each step whether it is kept, or raise graphlib's CycleError.
 
     `start_from` is a node's id, and the user's word that what we cannot see is as it was.
+    ANY_STEP gives that word alone, and forces no step to run.
     """
     by_id = {step.id: step for step in steps}
     planner = _Planner(by_id, earlier, start_from)
@@ -238,8 +242,6 @@ def _if_changed(step: Candidate, before: Digest) -> Decision | None:
         changed = sorted(name for name in names if now.parts.get(name) != before.parts.get(name))
         if changed:
             return Decision(step, Reason.CHANGED, tuple(changed))
-    if now.parameters != before.parameters:
-        return Decision(step, Reason.PARAMETER_CHANGED)
     return None
 
 
@@ -250,4 +252,6 @@ def _if_not_the_same_job(step: Candidate, before: Digest) -> Decision | None:
         return Decision(step, Reason.CANNOT_COMPARE, (f"in that run, {before.problem}",))
     if step.digest.job != before.job:
         return Decision(step, Reason.LINKS_CHANGED)
+    if step.digest.parameters != before.parameters:
+        return Decision(step, Reason.PARAMETER_CHANGED)
     return None

@@ -1,10 +1,9 @@
 """A plan in words: a line for each step."""
 
-from datetime import datetime
-
 from elyra_shm.errors import printable
-from elyra_shm.runs.plan import Decision, Plan, Reason
+from elyra_shm.runs.plan import Plan, Reason
 from elyra_shm.runs.state import FAILURES, State
+from elyra_shm.runs.words import ago
 
 #: `{names}` lists a decision's names, and `{0}` and `{1}` are its first and second.
 _REASONS = {
@@ -25,27 +24,28 @@ _REASONS = {
 }
 _NOT_PASSED = {
     **dict.fromkeys(FAILURES, "it failed"),
+    State.OUT_OF_SHM: "it ran out of shared memory",
+    State.OUT_OF_RAM: "it ran out of RAM",
     State.STOPPED: "it was stopped",
     State.RUNNING: "it has not ended",
     State.PENDING: "it has not started",
     State.NOT_STARTED: "it did not start",
 }
 _MOST_NAMES = 3
-_UNITS = (("day", 24 * 60 * 60), ("hour", 60 * 60), ("minute", 60))
 
 
-def plan_lines(plan: Plan, now: datetime) -> list[str]:
+def plan_lines(plan: Plan) -> list[str]:
     """Return a line for each step: which run it is kept from, or why it runs."""
     names = {key: printable(each.step.name) for key, each in plan.decisions.items()}
     width = max(map(len, names.values()), default=0)
-    return [f"{names[key]:{width}}  {decision_text(plan, key, now)}" for key in names]
+    return [f"{names[key]:{width}}  {decision_text(plan, key)}" for key in names]
 
 
-def decision_text(plan: Plan, node_id: str, now: datetime) -> str:
+def decision_text(plan: Plan, node_id: str) -> str:
     """Return a text such as "kept from run 4f2a, 3 hours ago" or "runs: utils.py changed"."""
     decision = plan.decisions[node_id]
     if decision.reason is None:
-        return printable(f"kept from run {decision.kept_from}{_age(decision, now)}")
+        return printable(f"kept from run {decision.kept_from}, {ago(decision.kept_since)}")
     if decision.reason is Reason.DID_NOT_PASS:
         state = plan.earlier.states.get(node_id, State.UNKNOWN)
         why = _NOT_PASSED.get(state, "the backend does not say that it passed")
@@ -66,17 +66,3 @@ def _listed(names: tuple[str, ...]) -> str:
     if len(shown) < 2:
         return "".join(shown)
     return f"{', '.join(shown[:-1])} and {shown[-1]}"
-
-
-def _age(decision: Decision, now: datetime) -> str:
-    try:
-        since = datetime.strptime(decision.kept_since, "%Y-%m-%dT%H:%M:%S%z")
-    except ValueError:
-        return ""
-    seconds = (now - since).total_seconds()
-    for unit, length in _UNITS:
-        count = int(seconds // length)
-        if count >= 1:
-            plural = "s" if count > 1 else ""
-            return f", {count} {unit}{plural} ago"
-    return ", under a minute ago"

@@ -15,7 +15,7 @@ class Digest:
 
     #: Of the node and all the nodes before it. None if it could not be made.
     job: str | None
-    #: Of the values of the pipeline parameters that it takes.
+    #: Of the values of the pipeline parameters that it, or a node before it, takes.
     parameters: str = ""
     #: Of each part of `job`, by a name such as "utils.py" or "its image", to say what changed.
     parts: Mapping[str, str] = field(default_factory=dict)

@@ -15,6 +15,7 @@ _UNWEIGHED = (State.CACHED, State.PENDING, State.NOT_STARTED, State.STOPPED)
 _ALWAYS_SEEN_FILLING = GIB
 _SELDOM_MISSED_FILLING = 256 * MIB
 _NEARLY_EMPTY = 0.1
+_MOST_RAM_TAKEN_UNSEEN = 4 * GIB  # between two looks of the watcher
 # An eviction goes by the request. A limit kills, and never makes an allocation fail.
 _NOT_BY_THE_LIMIT = (causes.EVICTED_FOR_RAM.code, causes.NO_RAM.code)
 _WATCHERS_GUESSES = (causes.IDLE.code, causes.FAILED_WHILE_FULL.code)
@@ -159,9 +160,18 @@ def _out_of_shm(cause: Cause | None, *, certain: bool) -> Verdict:
 
 
 def _out_of_ram(attempt: Attempt, cause: Cause | None, *, certain: bool) -> Verdict:
-    is_not_the_limit = bool(cause and cause.code in _NOT_BY_THE_LIMIT)
-    killed_at = None if is_not_the_limit else attempt.ram_limit
+    has_other_bound = bool(cause and cause.code in _NOT_BY_THE_LIMIT)
+    killed_at = None if has_other_bound or _stayed_far_below_limit(attempt) else attempt.ram_limit
     return Verdict(State.OUT_OF_RAM, certain, _if_about("out-of-ram", cause), killed_at=killed_at)
+
+
+def _stayed_far_below_limit(attempt: Attempt) -> bool:
+    """Whether the watcher outlived a kill, and never saw it near its limit: its node ran short."""
+    use = attempt.use
+    if not use or use.end not in (State.OK, State.FAILED) or not attempt.ram_limit:
+        return False
+    spare = attempt.ram_limit - use.ram_peak
+    return spare > max(use.ram_peak, _MOST_RAM_TAKEN_UNSEEN)
 
 
 def _if_about(kind: Kind, cause: Cause | None) -> Cause | None:

@@ -7,7 +7,7 @@ only if it has the file's mark.
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import PurePosixPath
 
@@ -42,8 +42,7 @@ class Report:
     use: Use
     #: 0.2 and 0.3 stored no mark, and 0.2 no digest and no file.
     mark: str | None = None
-    digest: str | None = None
-    parameters: str = ""
+    digest: Digest = field(default_factory=lambda: Digest(None))
     file: str | None = None
 
     @property
@@ -52,15 +51,15 @@ class Report:
         return self.key if self.run == "unknown" else self.run
 
 
-def is_same_job(then: str | None, now: Digest | None) -> bool:
-    """Whether a stored digest is known to be that of a node as it is now."""
-    return bool(then and now and then == now.job)
+def is_same_job(then: Digest, now: Digest | None) -> bool:
+    """Whether a stored digest is known to be that of a node as it is now, parameters included."""
+    return bool(now and now.job and then.job == now.job and then.parameters == now.parameters)
 
 
 def has_same_job(receipt: Receipt, digests: Mapping[str, Digest]) -> bool:
     """Whether another file's run had one of this file's nodes, as that is now."""
     nodes = receipt.nodes.items()
-    return any(is_same_job(node.digest.job, digests.get(node_id)) for node_id, node in nodes)
+    return any(is_same_job(node.digest, digests.get(node_id)) for node_id, node in nodes)
 
 
 def unmarked_report_fits(report: Report, step: Step) -> bool:

@@ -147,7 +147,7 @@ def _failed_run(cluster: Cluster, facts: Facts) -> Earlier | None:
     if not run or not receipt or not run.finished or run.state not in _RESUMABLE:
         return None
     try:
-        return read_earlier(cluster.bucket, receipt, run)
+        return read_earlier(cluster.bucket, receipt, run, facts.reports)
     except UserError:  # the Run dialog then has no box, and all steps run
         return None
 

@@ -21,7 +21,7 @@ from examples.sandbox import add_kfp_runtime, add_metadata, private_jupyter, sto
 from tests.support import cli
 from tests.support.kfp_captured import replay
 from tests.support.kfp_play import Ending, play
-from tests.support.pipelines import limits, node, pipeline, save
+from tests.support.pipelines import limits, node, pipeline, save, volume
 from tests.support.reports import store_report
 from tests.support.workbench import wait_for
 
@@ -391,3 +391,61 @@ def test_a_closed_port_is_no_refused_login(path, s3, tmp_path, auth_type):
         with pytest.raises(BackendError) as raised:
             backend.health()
     assert raised.value.fault is Fault.UNREACHABLE
+
+
+def test_runs_on_a_small_sample_trim_no_later_step(path, api, s3):
+    nodes = [node("prep", pipeline_parameters=["epochs"]), node("fit", memory=16, after=["prep"])]
+    before = save(path, with_epochs(pipeline(*nodes))).read_text()
+    end_runs(api, {})
+    for _ in range(3):
+        run_id = run(path, "--param", "epochs=2").runs[0]["run"]
+        store_report(s3, path.stem, "id-fit", mark=mark_of(path), run=run_id)
+    assert "15 GB" not in cli.ok("usage", path, "--write", "--fit", "--ram")
+    assert path.read_text() == before
+
+
+def test_fix_starts_from_what_earlier_runs_showed(path, api, s3):
+    save(path, pipeline(node("hinted", filename="loader.py"), node("short")))
+    end_runs(api, {"short": NO_SHM}, {})
+    assert run(path).status == 1
+    assert run(path, "--fix").status == 0
+    assert limits(api.runs[1].compiled) == {"hinted": None, "short": "auto"}
+
+
+def test_a_step_that_passed_after_a_refusal_is_not_kept(path, api, s3):
+    save(path, pipeline(node("first"), node("then", after=["first"])))
+    end_runs(api, {"then": TYPO})
+    run_id = run(path).runs[0]["run"]
+    assert run(path, "--resume", "--dry-run").plan[0]["reason"] is None
+    store_report(s3, path.stem, "id-first", mark=mark_of(path), run=run_id, refused_bytes=2**25)
+    assert run(path, "--resume", "--dry-run").plan[0]["reason"] == "did-not-pass"
+
+
+def test_a_retry_keeps_the_word_of_from(path, api):
+    nodes = [node("a", mounted_volumes=volume("/data")), node("b", after=["a"])]
+    save(path, pipeline(*nodes))
+    end_runs(api, {"b": TYPO}, {"b": NO_SHM}, {})
+    run(path)
+    assert run(path, "--from", "b", "--fix").status == 0
+    assert [each.labels for each in api.runs[1:]] == [["b"], ["b"]]
+
+
+def test_a_run_under_way_is_not_resumed(path, api):
+    save(path, pipeline(node("a")))
+    assert run(path, "--timeout", 0).status == 3
+    assert "--attach" in cli.refusal("run", path, "--resume")
+    assert len(api.runs) == 1
+
+
+def test_a_log_that_comes_late_is_waited_for(path, api):
+    save(path, pipeline(node("a")))
+
+    def end(stand_in):
+        if len(api.runs) > 1:
+            return play(stand_in, instead={"a": PASSES})
+        logs = iter([b"", NO_SHM.log.encode()])
+        stand_in.set("a", "Failed", log=lambda: [next(logs)])
+        return stand_in.finish()
+
+    api.on_submit = end
+    assert run(path, "--fix").status == 0

@@ -4,7 +4,9 @@ import uuid
 
 import pytest
 
+from elyra_shm.cluster.folders import Folders
 from elyra_shm.cluster.kept import plan_for
+from elyra_shm.cluster.receipts import receipt_of
 from elyra_shm.errors import UserError
 from elyra_shm.host import delivery, watching
 from elyra_shm.host.runtimes import Runtimes
@@ -13,6 +15,7 @@ from examples.sandbox import add_kfp_runtime
 from tests.support.kfp_play import Ending, play
 from tests.support.pipelines import node, pipeline, save
 from tests.support.reports import BUCKET, client
+from tests.support.submitted import bucket_of
 
 
 @pytest.fixture
@@ -23,9 +26,13 @@ def path(tmp_path, monkeypatch, api, s3):
     return tmp_path / f"p{uuid.uuid4().hex[:8]}.pipeline"
 
 
+def receipt(s3, path, run_id):
+    return receipt_of(bucket_of(s3), Folders("", path.name), run_id)
+
+
 def test_nothing_is_kept_that_has_changed_since_the_plan(path, api, s3):
     document = pipeline(node("load", outputs=["data.csv"]), node("fit", after=["load"]))
-    output = f"{submit_file(save(path, document), 'dev').receipt.folder}/data.csv"
+    output = f"{receipt(s3, path, submit_file(save(path, document), 'dev')).folder}/data.csv"
     runtimes = Runtimes()
     cluster = runtimes.cluster_of(runtimes.choose(document, "dev"))
     cluster.bucket.write_json(output, b"rows", 10)
@@ -46,7 +53,7 @@ def test_nothing_is_kept_that_has_changed_since_the_plan(path, api, s3):
     assert len(api.runs) == 1
 
 
-def test_a_file_that_is_saved_while_elyra_packs_it_gets_no_digest(path, monkeypatch):
+def test_a_file_that_is_saved_while_elyra_packs_it_gets_no_digest(path, s3, monkeypatch):
     def save_meanwhile(*args, **kwargs):
         path.with_name("job.py").write_text("2")
         delivery.add_watcher(*args, **kwargs)
@@ -54,7 +61,7 @@ def test_a_file_that_is_saved_while_elyra_packs_it_gets_no_digest(path, monkeypa
     monkeypatch.setattr(watching, "add_watcher", save_meanwhile)
     path.with_name("other.py").write_text("1")
     save(path, pipeline(node("saved"), node("other", filename="other.py")))
-    nodes = submit_file(path, "dev", watch_all=True).receipt.nodes
+    nodes = receipt(s3, path, submit_file(path, "dev", watch_all=True)).nodes
     assert [key for key in nodes if nodes[key].digest.job] == ["id-other"]
 
 
@@ -69,3 +76,10 @@ def test_validation_warns_and_refuses_before_any_upload(path, api, capfd):
         assert [line.partition(":")[0] for line in lines] == ["gone", "bad"]
     assert api.posts == []
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_refused_variable_is_not_quoted(path):
+    variables = [{"env_var": "DB PASSWORD", "value": "hunter2"}]
+    with pytest.raises(UserError, match="env_vars") as raised:
+        submit_file(save(path, pipeline(node("a", env_vars=variables))), "dev")
+    assert "hunter2" not in str(raised.value)

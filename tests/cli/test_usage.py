@@ -228,25 +228,29 @@ def test_storage_that_is_down(ran, home):
     assert "NewConnectionError" in line
 
 
-class RefusingS3(BaseHTTPRequestHandler):
-    """A stand-in, as the tests' S3 accepts any password."""
+@pytest.mark.parametrize(
+    ("status", "body", "word"),
+    [
+        (403, "<Error><Code>AccessDenied</Code><Message>sandbox</Message></Error>", "AccessDenied"),
+        (200, "<!DOCTYPE html><html><p>Log in<br></html>", "endpoint"),
+    ],
+)
+def test_storage_that_refuses(ran, home, status, body, word):
+    class Refusing(BaseHTTPRequestHandler):
+        """A stand-in, as the tests' S3 accepts any password."""
 
-    def do_GET(self):
-        self.send_response(403)
-        self.send_header("Content-Type", "application/xml")
-        self.end_headers()
-        self.wfile.write(
-            b"<Error><Code>SignatureDoesNotMatch</Code><Message>sandbox</Message></Error>"
-        )
+        def do_GET(self):
+            self.send_response(status)
+            self.send_header("Content-Type", "application/xml")
+            self.end_headers()
+            self.wfile.write(body.encode())
 
-    def log_message(self, *args):
-        pass
+        def log_message(self, *args):
+            pass
 
-
-def test_wrong_credentials(ran, home):
-    with HTTPServer(("127.0.0.1", 0), RefusingS3) as server:
+    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()
         add_kfp_runtime(home, "dev", f"http://127.0.0.1:{server.server_port}")
         [line] = refusal("usage", ran()).splitlines()
-    assert "SignatureDoesNotMatch" in line
+    assert word in line
     assert "sandbox" not in line

@@ -71,6 +71,36 @@ def test_the_same_job_stands_in_says_so_and_counts_once(checkout, passes, home):
     assert [each["run"] for each in by_name("usage", bobs)["train"]["runs"]] == [own.id]
 
 
+def test_a_copy_with_another_parameter_is_another_job(checkout, passes):
+    def with_rows(folder, rows):
+        path = checkout(folder, pipeline_parameters=["rows"])
+        document = json.loads(path.read_text())
+        declared = [{"name": "rows", "default_value": {"type": "Integer", "value": rows}}]
+        document["pipelines"][0]["app_data"]["properties"]["pipeline_parameters"] = declared
+        return save(path, document)
+
+    passes(with_rows("large", 10**9))
+    assert states("usage", with_rows("small", 10)) == {"train": None}
+    assert states("usage", with_rows("same", 10**9)) == {"train": "ok"}
+
+
+def test_attach_takes_no_status_from_a_run_of_other_steps(checkout, passes):
+    passes(checkout("alice"))
+    bobs = save(checkout("bob"), pipeline(node("train", "auto"), node("fit")))
+    assert states("usage", bobs) == {"train": "ok", "fit": None}
+    refusal("run", bobs, "--attach")
+    ok("run", checkout("same"), "--attach")
+
+
+def test_an_earlier_pass_never_stands_for_the_newest_run(checkout, passes, api):
+    path = checkout("ours")
+    passes(path)
+    deleted = passes(path)
+    api.runs.remove(deleted)
+    assert deleted.id in run_apart("explain", path).stderr
+    assert deleted.id in refusal("run", path, "--attach")
+
+
 def test_newer_runs_of_a_namesake_hide_nothing(checkout, passes):
     ours = checkout("ours")
     own = passes(ours)

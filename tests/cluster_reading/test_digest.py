@@ -110,7 +110,7 @@ def test_a_change_reaches_the_nodes_after_it_and_a_parameter_stays_apart(tmp_pat
     assert digests_of(document, tmp_path, parameters={"rate": "2"}) == before
 
     given_another = digests_of(document, tmp_path, parameters={"rate": "3"})
-    assert [key for key in before if before[key] != given_another[key]] == ["id-first"]
+    assert [key for key in before if before[key] != given_another[key]] == ["id-first", "id-second"]
     assert given_another["id-first"].job == before["id-first"].job
 
     write(tmp_path, {"other.py": "2"})

@@ -27,6 +27,11 @@ SECRET = "Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7"
         "['login', '--hub-token', '{}']",
         "curl -u me:{} host",
         "invalid: hf_{}",
+        "Command '['curl', '-u', 'bob:{}']' failed",
+        "Command '['mysql', '-h', 'db', '-p{}']' failed",
+        "DB_PASS={}",
+        "{{'db_pass': '{}'}}",
+        "SECRET_KEY_BASE={}",
         "eyJhbGciOiJIUzI1NiJ9.{0}.{0}",
     ],
 )

@@ -43,7 +43,7 @@ def row(has, *attempts, site=DEFAULTS):
 
 RAN_OUT = run("failed", 128, 120, refused=20 * MIB)
 KILLED = run("failed", ram_peak=GB, ram_limit=GB, was_oom_killed=True)
-UNSEEN = Use(State.FAILED, GIB, 0, was_oom_killed=True)
+UNSEEN = Use(State.LOST, GIB, 0, was_oom_killed=True)
 PASSED = run(ram_peak=762 * MIB)
 
 
@@ -146,6 +146,12 @@ def test_a_measured_size_stays_below_the_ram_limit():
             None,
             NewValues(None, 3, 3),
         ),
+        (
+            run("failed", ram_peak=3 * GB, ram_limit=64 * GB, was_oom_killed=True),
+            2,
+            64,
+            NewValues(memory=5),
+        ),
         (KILLED, 1, 1, NewValues(memory=2, memory_limit=2)),
         (KILLED, 16, 32, NewValues()),
         (replace(KILLED, given=Given(None)), None, None, NewValues(memory_limit=2)),
@@ -172,6 +178,7 @@ def test_room_that_a_step_had_is_no_need_of_ram():
         ([replace(PASSED, is_current=False), PASSED, PASSED], 16, 14, None),
         ([replace(PASSED, has_default_parameters=False), PASSED, PASSED], 16, 14, None),
         ([*[PASSED] * 3, run("failed")], 16, 0, None),
+        ([replace(PASSED, has_default_parameters=False)] * 3, 16, 0, None),
         ([run("failed", ram_peak=12 * GB), *[PASSED] * 3], 16, 0, None),
         (
             [
