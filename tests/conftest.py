@@ -53,7 +53,9 @@ def running_api():
 @pytest.fixture
 def api(running_api):
     running_api.reset()
-    return running_api
+    yield running_api
+    # Fixtures of a wider scope use it too, and must not get what one test set up.
+    running_api.reset()
 
 
 @pytest.fixture

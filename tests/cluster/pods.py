@@ -93,8 +93,8 @@ def with_tmp(pod, folder):
         del volume["emptyDir"]
         volume["hostPath"] = {"path": str(folder)}
     else:
-        [mount] = [m for m in pod["spec"]["containers"][0]["volumeMounts"] if m["name"] == "tmp"]
-        mount["readOnly"] = True
+        main = pod["spec"]["containers"][0]
+        main["volumeMounts"] = [each for each in main["volumeMounts"] if each["name"] != "tmp"]
     return pod
 
 
