@@ -20,6 +20,7 @@ test: .venv/ready
 
 test-all: .venv/torch dist
 	$(MAKE) --old-file=dist test test-elyras test-hosts test-cluster test-cgroup-v2
+	tests/cluster/confine $(PYTEST) tests/cluster/test_large_output.py
 	TEST_HOST_PYTHON=$(CURDIR)/build/envs/odh-5.0-newest-kfp/bin/python \
 		$(PYTEST) tests/browser/test_beside_stock.py
 
@@ -32,7 +33,7 @@ test-hosts: dist
 test-cluster: .venv/torch dist
 	tests/cluster/get-parts
 	$(BIN)/python -m tests.cluster.environments
-	tests/cluster/confine $(PYTEST) tests/cluster
+	tests/cluster/confine $(PYTEST) tests/cluster --ignore=tests/cluster/test_large_output.py
 
 test-cgroup-v2: .venv/ready
 	tests/cgroup_v2/get-parts

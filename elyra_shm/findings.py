@@ -14,6 +14,7 @@ from elyra_shm.units import GB
 Severity = Literal["error", "warning", "hint"]
 
 SOURCE_NAMES = {"node": "the node", "pipeline": "the pipeline default", "site": "the site default"}
+AUTO_WITHOUT_A_LIMIT = "With auto and no RAM limit, a step can fill the memory of its machine."
 
 _PROBABLY_MEANT_AS_MB = 128 * GB
 _MOST_USES = 3  # named in one message

@@ -2,7 +2,7 @@
 # Run a pipeline from a CI job, and fail the job unless the run passes.
 #
 #   pip install 'PATH/TO/elyra-shm[elyra]'
-#   sh ci.sh training.pipeline --param epochs=3
+#   sh ci.sh training.pipeline [--param NAME=VALUE]
 #
 # The job's secrets give KFP_URL, KFP_NAMESPACE, KFP_TOKEN, S3_URL, S3_BUCKET, S3_USER and
 # S3_PASSWORD. Keep run.json as an artifact: it has each run's id, and each change of --fix.

@@ -88,7 +88,7 @@ def command(
     \b
     Examples:
       elyra-shm run training.pipeline --fix --timeout 3600
-      elyra-shm run training.pipeline --resume --param epochs=3
+      elyra-shm run training.pipeline --resume
       elyra-shm run training.pipeline --attach
     """
     resume = resume or start_from is not None

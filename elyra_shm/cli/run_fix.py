@@ -9,7 +9,7 @@ from elyra_shm.cli.explain_output import rows_in
 from elyra_shm.cli.pipelines import FileRuns
 from elyra_shm.cli.run_output import Change
 from elyra_shm.errors import printable, quote
-from elyra_shm.findings import is_offered_auto
+from elyra_shm.findings import AUTO_WITHOUT_A_LIMIT, is_offered_auto, lacks_ram_limit
 from elyra_shm.formats.files import open_pipeline, save_nodes
 from elyra_shm.formats.writing import require_writable
 from elyra_shm.runs.attempt import Run
@@ -105,6 +105,8 @@ class Fixer:
             command = set_command(self._path, step, cures[step.id], steps)
             self._changes.append(Change(step, cures[step.id], command))
             click.echo(f"  {printable(command)}")
+        if any(lacks_ram_limit(step, self._settings) for step in saved):
+            click.echo(AUTO_WITHOUT_A_LIMIT)
         refused = [node for node in nodes if node.problem]
         return [f"{quote(node.before.name)} was not changed: {node.problem}" for node in refused]
 

@@ -10,7 +10,14 @@ import click
 
 from elyra_shm.cli.output import print_steps
 from elyra_shm.errors import UserError, printable, quote
-from elyra_shm.findings import check, check_change, errors_of, is_offered_auto, lacks_ram_limit
+from elyra_shm.findings import (
+    AUTO_WITHOUT_A_LIMIT,
+    check,
+    check_change,
+    errors_of,
+    is_offered_auto,
+    lacks_ram_limit,
+)
 from elyra_shm.formats.files import PipelineFile, edit, naming, open_pipeline
 from elyra_shm.formats.pipeline import ElyraPipeline
 from elyra_shm.formats.writing import write_atomically
@@ -154,7 +161,7 @@ def _print_result(result: _Result, folder: Path, settings: SharedMemory, *, err:
         print_steps([(step, check(step, settings)) for step in steps], settings, err=err)
     unlimited = [step for step in steps if lacks_ram_limit(step, settings)]
     if unlimited:
-        note = "With auto and no RAM limit, a step can fill the memory of its machine."
+        note = AUTO_WITHOUT_A_LIMIT
         # A custom component has no file, and no RAM fields.
         if not result.is_compiled and any(step.filename for step in unlimited):
             note += " Give it a limit with --node NAME --ram-limit GB."

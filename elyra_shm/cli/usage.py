@@ -112,11 +112,12 @@ def command(
         steps = [usage_output.step_json(row) for row in rows]
         files.append({"path": str(path), "steps": steps, "error": problem})
         all_rows += rows
+    has_trimmed = write and fit and ram  # the rows are from before that
     if as_json:
         print_json({"steps": files[0]["steps"]} if is_one_file else {"files": files})
     elif not files:
         click.secho("No pipelines found.", bold=True)
-    elif not options.in_detail:
+    elif not (options.in_detail or has_trimmed):
         click.secho(f"\n{usage_output.idle_in_all(all_rows)}", bold=True)
     if fit and not ram:
         click.echo(f"note: {_FIT_ALONE}", err=True)

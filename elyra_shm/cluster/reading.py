@@ -49,14 +49,14 @@ def read_cluster(
 
 def read_run(cluster: Cluster, run_id: str) -> Facts:
     """Return what the backend knows of a run that has no .pipeline, or raise UserError."""
-    return _with_logs(cluster, Facts(run=_run_by_id(cluster.backend, run_id)), Facts())
+    return _with_logs(cluster, Facts(run=run_by_id(cluster.backend, run_id)), Facts())
 
 
 def _asked_for(cluster: Cluster, stored: StoredRuns, run_id: str) -> Facts:
     run = None
     problem = None
     try:
-        run = _run_by_id(cluster.backend, run_id)
+        run = run_by_id(cluster.backend, run_id)
     except UserError as error:
         problem = str(error)
     try:
@@ -66,11 +66,12 @@ def _asked_for(cluster: Cluster, stored: StoredRuns, run_id: str) -> Facts:
     return replace(facts, run=run, backend_problem=problem)
 
 
-def _run_by_id(backend: Backend, run_id: str) -> Run:
+def run_by_id(backend: Backend, run_id: str) -> Run:
+    """Return the run that a user named, or raise UserError."""
     try:
         return backend.run(run_id)
     except Absent:
-        raise UserError(f"The KFP backend has no run {quote(run_id)}.") from None
+        raise UserError(f"The KFP backend has no run {quote(run_id)}. Give its whole id.") from None
 
 
 def _newest(cluster: Cluster, stored: StoredRuns) -> Facts:
@@ -137,8 +138,8 @@ def _with_unmarked_run(
     in_namespace = f", in the namespace {quote(namespace)}," if namespace else ""
     folder = f"{cluster.bucket.name}/{stored.folders.receipts()}"
     searched = (
-        f"No receipt in {folder} is this file's, and no run of the experiment "
-        f"{quote(experiment)}{in_namespace} fits it."
+        f"It may not have run yet: no receipt in {folder} is this file's, and no run of the "
+        f"experiment {quote(experiment)}{in_namespace} fits it."
     )
     return replace(facts, searched=searched)
 

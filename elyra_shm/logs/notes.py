@@ -56,7 +56,8 @@ class Notes:
         self.request: Sighting | None = None
         self.watcher: WatcherLine | None = None
         self.watcher_line: Line | None = None
-        self.watcher_saw_a_pass = False
+        #: Where the watcher's last line is, if it tells of a pass.
+        self.pass_position = 0
         #: How many lines have been read, and how many when the job last printed.
         self.position = 0
         self.job_position = 0
@@ -151,10 +152,11 @@ class Notes:
         if not match:
             return
         self.watcher_line = line
-        self.watcher_saw_a_pass = match["outcome"] == "ok"
+        has_passed = match["outcome"] == "ok"
+        self.pass_position = self.position if has_passed else 0
         if match["peak"]:
             self.watcher = WatcherLine(
-                passed=self.watcher_saw_a_pass,
+                passed=has_passed,
                 peak=_bytes_in(match["peak"]),
                 room=_bytes_in(match["room"]) if match["room"] else None,
                 ram_peak=_bytes_in(match["ram"]),

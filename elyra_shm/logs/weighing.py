@@ -40,9 +40,14 @@ def facts_of(notes: Notes) -> LogFacts:
     """Return the cause that a log's lines point to, and all else that they show."""
     sightings = list(notes.sightings.values())
     error = _last_error(notes)
-    if notes.watcher_saw_a_pass:
-        sightings = [seen for seen in sightings if seen.cause.certain]
-        error = None
+    watcher = notes.watcher
+    if passed_at := notes.pass_position:
+        since = [seen for seen in sightings if seen.position > passed_at]
+        sightings = [seen for seen in sightings if seen.cause.certain or seen in since]
+        if error and error.ended <= passed_at:
+            error = None
+        if error or any(not seen.cause.is_warning for seen in since):
+            watcher = None  # the pass is not the log's last word, as when two logs were joined
     if notes.stages.return_code is not None:  # it ran, so the log spoke of another pod's start
         sightings = [seen for seen in sightings if not _is_logged_wait(seen)]
     cause = _cause(notes, sightings, error)
@@ -53,7 +58,7 @@ def facts_of(notes: Notes) -> LogFacts:
         stage=_stage(notes, cause),
         return_code=notes.stages.return_code,
         last_lines=tuple(quoted(line) for line in notes.stages.last_lines),
-        watcher=notes.watcher,
+        watcher=watcher,
         step_file=notes.stages.step_file and shortened(notes.stages.step_file),
     )
 

@@ -49,7 +49,10 @@ WHOSE = {
 UNWATCHED = {
     Unwatched.CUSTOM_COMPONENT: "only scripts and notebooks are watched",
     Unwatched.SITE_OFF: "it is not watched, as the site's setting `watch` is off",
-    Unwatched.NO_SIZE: "it is not watched, as it gets no shared memory size",
+    Unwatched.NO_SIZE: (
+        "it gets no shared memory size, so it is watched only by `elyra-shm run`, or with the "
+        "setting `watch` at `all`"
+    ),
     Unwatched.LEFT_OUT: "it was not watched in that run",
     None: "it may have never run on this runtime while watched, or its report was deleted",
 }
@@ -65,7 +68,7 @@ _SECONDS_IN = {"day": 86_400, "hour": 3600, "minute": 60}
 def label(verdict: Verdict, attempt: Attempt) -> str:
     """Return a few words for a column, such as "Probably ran out"."""
     if attempt.kept_from:
-        return f"Kept from {short_id(attempt.kept_from)}"
+        return f"Kept from {attempt.kept_from[:_SHORT_ID]}"
     words = STATES[verdict.state].label
     return words if verdict.certain else f"Probably {words[0].lower()}{words[1:]}"
 
@@ -73,7 +76,7 @@ def label(verdict: Verdict, attempt: Attempt) -> str:
 def clause(verdict: Verdict, attempt: Attempt) -> str:
     """Return how a step stands and why, to follow its name: "failed: NameError at a.py, line 7"."""
     if attempt.kept_from:
-        return f"was kept from run {short_id(attempt.kept_from)}, of {ago(attempt.started)}"
+        return f"was kept from run {attempt.kept_from}, of {ago(attempt.started)}"
     said = STATES[verdict.state].clause
     if not verdict.certain:
         said = f"probably {said}"
@@ -101,19 +104,15 @@ def ram_use(use: Use) -> str:
 
 
 def place(line: Line) -> str:
-    """Return where a quoted line is from: "line 31", "cell 2" or "pod status"."""
+    """Return where a quoted line is from: "log line 31", "cell 2" or "pod status"."""
     if line.cell:
         return f"cell {line.cell}"
-    return f"line {line.number}" if line.number else "pod status"
+    return f"log line {line.number}" if line.number else "pod status"
 
 
 def run_message(message: str) -> str:
     """Return what the backend says of a run as a whole, as when Argo refused it."""
     return f"The backend says: {shortened(masked(message))}"
-
-
-def short_id(run_id: str) -> str:
-    return run_id[:_SHORT_ID]
 
 
 def plural(count: int, noun: str) -> str:

@@ -103,7 +103,7 @@ def details_of(node: Judged, place: str, settings: SharedMemory) -> list[Line]:
     """Return the lines that an unfolded row starts with."""
     step = node.step
     facts = [place, note(step, settings), ram_caption(step)]
-    if len(step.name) > _LONG_NAME:
+    if len(step.name) > _LONG_NAME and not place.startswith(step.name):
         facts.insert(0, step.name)
     findings = [Line(each.message, each.severity) for each in node.findings]
     lines = [Line(" · ".join(filter(None, facts)), "quiet"), *findings]

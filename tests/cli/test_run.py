@@ -349,6 +349,7 @@ def test_refusals_come_before_any_change_or_upload(path, api, s3, tmp_path):
         ("--fix", "--from", "nobody", *on_kfp),
         ("--attach", *on_kfp),
         ("--attach", "--run", "unheard-of", *on_kfp),
+        ("--resume", "--run", "unheard-of", *on_kfp),
     ]:
         assert len(cli.refusal("run", path, *options).splitlines()) == 1
     for options in ["--attach --fix", "--run 1", "--dry-run", "--max-ram 4", "--param epochs"]:

@@ -94,7 +94,7 @@ def test_fit_lowers_only_an_idle_request_and_only_with_ram(ran):
     assert "--fit --ram" in run_apart("usage", path, "--fit", "--write").stderr
     ok("usage", path, "--write", "--ram")
     assert path.read_text() == before
-    ok("usage", path, "--fit", "--ram", "--write")
+    assert "Idle RAM" not in ok("usage", path, "--fit", "--ram", "--write")
     assert ram_fields(path) == (1, 32)
     assert quantities(path) == {"train": "auto"}
 

@@ -15,6 +15,7 @@ from elyra_shm.runs.receipt import Digest, NodeReceipt, Receipt
 from elyra_shm.runs.state import State
 from examples.sandbox import storage
 from tests.support.minio_server import minio_server
+from tests.support.parts import missing
 from tests.support.reports import BUCKET, client
 
 MIB = 2**20
@@ -25,7 +26,7 @@ PIECES = 81  # 64 MiB over the 5 GiB that one copy can take
 @pytest.fixture
 def minio(confined, tmp_path):
     if shutil.disk_usage(tmp_path).free < 4 * PIECES * len(PIECE):
-        pytest.skip("too little disk")
+        missing("too little disk: it needs 22 GB free")
     try:
         with minio_server(tmp_path) as url:
             yield url

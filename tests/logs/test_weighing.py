@@ -100,6 +100,17 @@ def test_a_step_that_passed_got_over_what_is_uncertain():
     assert read([RAY, PASSED]).cause.code == "fell-back"
 
 
+@pytest.mark.parametrize("failure", [[TRACEBACK, KEY], [VLLM], ["Killed"]])
+def test_a_pass_does_not_hide_a_failure_that_follows_it(failure):
+    facts = read([PASSED, *failure])
+    assert facts.cause.code == read(failure).cause.code
+    assert facts.watcher is None
+
+
+def test_what_argo_logs_after_a_pass_leaves_it_a_pass():
+    assert read([PASSED, *CLOSING[1:3]]).watcher.passed
+
+
 @pytest.mark.parametrize(
     ("lines", "may_be_shm"),
     [

@@ -49,7 +49,7 @@ function applyCure(cure: Action, editor: Editor | undefined): void {
     editor.bringForward();
     openRunDialog(widget.node);
   };
-  const id = Notification.success(`${widget.title.label} is changed.`, {
+  const id = Notification.success(`${widget.title.label} has the cure, and is not saved yet.`, {
     autoClose: CONFIRMATION_MS,
     actions: [{ label: 'Run again…', displayType: 'accent', callback: runAgain }],
   });
