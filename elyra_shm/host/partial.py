@@ -1,6 +1,7 @@
 """Starting a run that leaves out the steps that are kept."""
 
 from collections.abc import Collection
+from graphlib import TopologicalSorter
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -69,12 +70,17 @@ class _PartialRunClient:
 
 
 def without_tasks(compiled: str, keys: Collection[str]) -> str:
-    """Return a compiled pipeline without these tasks. No other task then waits for them."""
+    """Return a compiled pipeline without these tasks. The others keep their order."""
     spec, *platforms = yaml.safe_load_all(compiled)
     dag = spec["root"]["dag"]
+    parents = {key: task.pop("dependentTasks", []) for key, task in dag["tasks"].items()}
+    waits_for: dict[str, set[str]] = {}
+    for key in TopologicalSorter(parents).static_order():
+        waits_for[key] = set()
+        for parent in parents[key]:
+            waits_for[key] |= waits_for[parent] if parent in keys else {parent}
     dag["tasks"] = {key: task for key, task in dag["tasks"].items() if key not in keys}
-    for task in dag["tasks"].values():
-        waits_for = [key for key in task.pop("dependentTasks", ()) if key not in keys]
-        if waits_for:
-            task["dependentTasks"] = waits_for
+    for key, task in dag["tasks"].items():
+        if waits_for[key]:
+            task["dependentTasks"] = sorted(waits_for[key])
     return yaml.safe_dump_all([spec, *platforms])

@@ -139,6 +139,8 @@ class _Planner:
         self._earlier = earlier
         self._start_from = start_from
         self._has_users_word = start_from is not None
+        #: The custom components that run only because none is ever kept.
+        self._repeated: set[str] = set()
         self._writers = Writers(
             [(key, node.writes) for key, node in earlier.receipt.nodes.items()]
             + [(key, step.writes) for key, step in steps.items()]
@@ -149,22 +151,33 @@ class _Planner:
         if step.id == self._start_from:
             return Decision(step, Reason.ASKED)
         if step.is_custom:
+            if before and not self._if_not_done(step, before):
+                self._repeated.add(step.id)
             return Decision(step, Reason.CUSTOM_COMPONENT)
         if before is None:
             return Decision(step, Reason.NEW)
         return (
-            _if_changed(step, before.digest)
-            or self._if_it_follows(step)
-            or _if_not_the_same_job(step, before.digest)
-            or self._if_not_passed(step)
+            self._if_not_done(step, before)
             or self._if_it_has_a_volume(step)
             or self._if_an_output_is_in_doubt(step)
             or self._kept(step, before)
         )
 
+    def _if_not_done(self, step: Candidate, before: NodeReceipt) -> Decision | None:
+        """Return why the step runs, unless the same job has passed."""
+        return (
+            _if_changed(step, before.digest)
+            or self._if_it_follows(step)
+            or _if_not_the_same_job(step, before.digest)
+            or self._if_not_passed(step)
+        )
+
     def _if_it_follows(self, step: Candidate) -> Decision | None:
-        running = [self._steps[key].name for key in step.parents if self.decisions[key].reason]
-        return Decision(step, Reason.FOLLOWS, tuple(running)) if running else None
+        running = [key for key in step.parents if self.decisions[key].reason]
+        if self._has_users_word:
+            running = [key for key in running if key not in self._repeated]
+        names = tuple(self._steps[key].name for key in running)
+        return Decision(step, Reason.FOLLOWS, names) if names else None
 
     def _if_not_passed(self, step: Candidate) -> Decision | None:
         has_passed = self._earlier.states.get(step.id) in DONE

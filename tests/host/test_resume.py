@@ -3,10 +3,12 @@
 import json
 
 import pytest
+import yaml
 
 from elyra_shm.cluster.bucket import Bucket
 from elyra_shm.cluster.folders import Folders
 from elyra_shm.cluster.receipts import receipt_of
+from elyra_shm.host.partial import without_tasks
 from examples.sandbox import storage
 from tests.support.kfp_play import Ending, play
 from tests.support.pipelines import limits, node, pipeline
@@ -33,6 +35,14 @@ def chain(resume, size="auto", rate=1):
     ]
     app_data["elyra_shm"] = {"path": "chain.pipeline", "resume": resume}
     return document
+
+
+def test_a_task_still_waits_for_one_that_runs_before_a_kept_one():
+    after = {"fetch": [], "clean": ["fetch"], "split": ["clean"], "fit": ["split"]}
+    tasks = {key: {"dependentTasks": parents} for key, parents in after.items()}
+    partial = without_tasks(yaml.safe_dump({"root": {"dag": {"tasks": tasks}}}), {"clean", "split"})
+    left = yaml.safe_load(partial)["root"]["dag"]["tasks"]
+    assert left == {"fetch": {}, "fit": {"dependentTasks": ["fetch"]}}
 
 
 def test_only_what_did_not_pass_runs(lab, api, s3):

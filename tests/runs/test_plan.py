@@ -268,6 +268,16 @@ def test_from_is_the_users_word_for_volumes_and_folders_but_not_for_changes(chai
     assert chain.plan("fit").kept == {}
 
 
+def test_from_keeps_what_follows_a_custom_component_that_passed_and_is_unchanged(chain):
+    edit("load", more={"op": "catalog:1"})(chain)
+    chain.run(failing=["report"])
+    assert reasons(chain.plan())["fit"] == (Reason.FOLLOWS, "load")
+    assert list(chain.plan("report").kept) == ["id-fit"]
+    assert chain.plan("load").kept == {}
+    edit("load", more={"op": "catalog:2"})(chain)
+    assert chain.plan("report").kept == {}
+
+
 NAMES = list("abcde")
 ODD_OUTPUTS = ["data.csv", "out/1.bin", "other.txt", "a.log", *MADE_FOR]
 
