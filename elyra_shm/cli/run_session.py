@@ -18,7 +18,7 @@ from elyra_shm.cli.run_progress import progress_display
 from elyra_shm.cli.run_waiting import StoppedWaiting, follow
 from elyra_shm.cluster.cluster import Cluster
 from elyra_shm.cluster.kept import NothingToResume, plan_for
-from elyra_shm.cluster.reading import read_cluster
+from elyra_shm.cluster.reading import read_cluster, run_by_id
 from elyra_shm.errors import Absent, UserError, printable, quote
 from elyra_shm.formats.files import naming, open_pipeline
 from elyra_shm.formats.given_parameters import with_parameters
@@ -111,6 +111,8 @@ class Session:
             with_parameters(document, options.parameters)  # to refuse a bad one at once
         require_kfp_v2(self._runtime.name)
         start_from = self._node_id(options.start_from) if options.start_from is not None else None
+        if options.run_id:
+            run_by_id(self._cluster.backend, options.run_id)  # a mistyped id must not cost a run
         plan = self._plan(options.run_id, start_from) if options.resume else None
         if plan and plan.has_nothing_to_run:
             click.echo("Every step can be kept, so there is nothing to run.")

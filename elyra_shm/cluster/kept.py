@@ -11,7 +11,6 @@ from elyra_shm.cluster.cluster import Cluster
 from elyra_shm.cluster.digest import digests_of, steps_before, volumes_of
 from elyra_shm.cluster.folders import Folders
 from elyra_shm.cluster.marks import mark_of
-from elyra_shm.cluster.reading import run_by_id
 from elyra_shm.cluster.receipts import own_receipts, receipt_of
 from elyra_shm.cluster.reports import newest_reports, report_keys, run_in
 from elyra_shm.errors import Absent, UserError, quote
@@ -56,7 +55,6 @@ def find_earlier(cluster: Cluster, folders: Folders, mark: str, run_id: str | No
     """Read this run, or else the newest that has the mark. Raises NothingToResume, or UserError."""
     receipt = _find_receipt(cluster.bucket, folders, mark, run_id)
     if receipt is None and run_id:
-        run_by_id(cluster.backend, run_id)  # a mistyped id must not cost a whole run
         raise NothingToResume(
             f"The bucket has no receipt of run {quote(run_id)} for a file named "
             f"{quote(folders.file_name)}."
