@@ -187,7 +187,7 @@ def _amount(subject: str, count: int, given: GivenSize, step: Step) -> Iterator[
             "above-memory-limit",
             "warning",
             f"{subject} counts against the RAM limit of {format_exact_unit(step.ram_limit)}, so "
-            "the step is killed before /dev/shm fills. Raise the limit or lower the size.",
+            "the step is killed before /dev/shm fills. Raise the limit.",
         )
     elif step.ram_limit and _is_above(count, step.ram_limit * _SAFE_SHARE_OF_LIMIT, step):
         yield Finding(
@@ -195,14 +195,14 @@ def _amount(subject: str, count: int, given: GivenSize, step: Step) -> Iterator[
             "hint",
             f"{subject} counts against the RAM limit of {format_exact_unit(step.ram_limit)}. When "
             f"it is full, the step's processes have {format_exact_unit(step.ram_limit - count)} "
-            "left. Raise the limit or lower the size.",
+            "left. Raise the limit.",
         )
     if step.ram_request and _is_above(count, step.ram_request, step):
         yield Finding(
             "above-memory-request",
             "warning",
             f"{subject} is above the RAM request of {format_exact_unit(step.ram_request)}, so "
-            "the scheduler does not reserve it. Raise the request or lower the size.",
+            "the scheduler does not reserve it. Raise the request.",
         )
     if count < CONTAINER_DEFAULT:
         yield Finding(
