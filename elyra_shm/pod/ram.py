@@ -107,7 +107,8 @@ class StepRam:
         self._total_counter = _Counter(cgroup, _TOTAL_FILES)
         self._peak_counter = _Counter(cgroup, _PEAK_FILES)
         self._total = 0
-        self._total_peak = 0
+        # An older peak may be the page cache of files that pip has since deleted.
+        self._total_peak = self._peak_counter.read()
         self._cache = 0
 
     def look(self, shm: int, most_shm: int) -> None:

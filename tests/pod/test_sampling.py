@@ -95,6 +95,14 @@ def test_the_kernel_s_peak_counts_without_the_cache_that_was_in_it(tmp_path):
     assert peak_after(1, 1, 21) == 4  # it grew, and was dropped
 
 
+def test_a_peak_from_before_the_job_is_not_the_jobs(tmp_path):
+    files = {"memory.stat": "anon 0", "memory.current": "0", "memory.peak": str(9 << 30)}
+    ram = StepRam(find(tmp_path, "0::/\n", "/", "cgroup2 cgroup rw", files), 0)
+    before = ram.peak
+    ram.look(0, 0)
+    assert ram.peak == before
+
+
 def test_no_memory_controller(tmp_path):
     assert find(tmp_path, "0::/\n", "/", "cgroup2 cgroup rw", {"cgroup.procs": "1\n"}) is None
 
