@@ -19,7 +19,7 @@ from elyra_shm.cli.run_waiting import StoppedWaiting, follow
 from elyra_shm.cluster.cluster import Cluster
 from elyra_shm.cluster.kept import NothingToResume, plan_for
 from elyra_shm.cluster.reading import read_cluster, run_by_id
-from elyra_shm.errors import Absent, UserError, printable, quote
+from elyra_shm.errors import Absent, UserError, printable
 from elyra_shm.formats.files import naming, open_pipeline
 from elyra_shm.formats.given_parameters import with_parameters
 from elyra_shm.formats.shapes import Json
@@ -77,9 +77,9 @@ class Session:
         run_id = self._options.run_id or self._newest_run_id()
         self._await(run_id)
         try:
-            self._cluster.backend.run(run_id)
+            run_by_id(self._cluster.backend, run_id)
         except Absent:
-            raise UserError(f"The KFP backend has no run {quote(run_id)}.") from None
+            raise
         except UserError:
             pass  # the wait tells of it, and outlasts it
         click.echo(printable(f"Following run {run_id}: {self._cluster.backend.link(run_id)}"))

@@ -1,8 +1,8 @@
 """Reading the run to go on from, and copying the outputs that are kept from it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
 from graphlib import CycleError
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from elyra_shm.errors import Absent, UserError, quote
 from elyra_shm.formats.given_parameters import with_parameters
 from elyra_shm.formats.nodes import Node, defaults_of, nodes_of
 from elyra_shm.formats.shapes import Json, texts
-from elyra_shm.runs.attempt import Attempt, Run, Task
+from elyra_shm.runs.attempt import Attempt, Run, Task, timestamp_of
 from elyra_shm.runs.outputs import archive_name, log_names
 from elyra_shm.runs.plan import Candidate, Earlier, Listed, Plan, make_plan
 from elyra_shm.runs.receipt import Digest, Receipt
@@ -177,7 +177,5 @@ def _candidate(node: Node, digest: Digest, parents: list[str], defaults: Json) -
 
 def _end_of(run: Run) -> float:
     """Return when a run ended, in seconds since 1970. For one under way, that is never."""
-    try:
-        return datetime.strptime(run.finished, "%Y-%m-%dT%H:%M:%S%z").timestamp()
-    except ValueError:
-        return float("inf")
+    ended = timestamp_of(run.finished)
+    return math.inf if ended is None else ended

@@ -67,11 +67,11 @@ def _asked_for(cluster: Cluster, stored: StoredRuns, run_id: str) -> Facts:
 
 
 def run_by_id(backend: Backend, run_id: str) -> Run:
-    """Return the run that a user named, or raise UserError."""
+    """Return the run that a user named. Raises Absent if there is none, or another UserError."""
     try:
         return backend.run(run_id)
     except Absent:
-        raise UserError(f"The KFP backend has no run {quote(run_id)}. Give its whole id.") from None
+        raise Absent(f"The KFP backend has no run {quote(run_id)}. Give its whole id.") from None
 
 
 def _newest(cluster: Cluster, stored: StoredRuns) -> Facts:

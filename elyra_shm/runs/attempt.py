@@ -5,9 +5,18 @@ Amounts are in bytes. Times are in UTC, written as 2026-03-01T10:00:00Z.
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
 
 from elyra_shm.logs.facts import LogFacts
 from elyra_shm.runs.state import State
+
+
+def timestamp_of(moment: str) -> float | None:
+    """Return a time in seconds since 1970, or None if it is missing or cannot be read."""
+    try:
+        return datetime.strptime(moment, "%Y-%m-%dT%H:%M:%S%z").timestamp()
+    except ValueError:
+        return None
 
 
 @dataclass(frozen=True)

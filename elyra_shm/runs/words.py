@@ -1,14 +1,12 @@
 """A verdict in words, alike for every command and the editor."""
 
-import contextlib
 import time
-from datetime import datetime
 from typing import NamedTuple
 
 from elyra_shm.logs import causes
 from elyra_shm.logs.facts import Line
 from elyra_shm.logs.quoting import masked, shortened
-from elyra_shm.runs.attempt import Attempt, Use
+from elyra_shm.runs.attempt import Attempt, Use, timestamp_of
 from elyra_shm.runs.state import State
 from elyra_shm.runs.verdict import Verdict
 from elyra_shm.runs.whose import Whose
@@ -121,10 +119,11 @@ def plural(count: int, noun: str) -> str:
 
 def ago(started: str) -> str:
     """Return a text such as "2 hours ago", for a time as an Attempt has it."""
-    with contextlib.suppress(ValueError):
-        seconds = time.time() - datetime.strptime(started, "%Y-%m-%dT%H:%M:%S%z").timestamp()
-        for unit, length in _SECONDS_IN.items():
-            if seconds >= length:
-                return f"{plural(int(seconds // length), unit)} ago"
-        return "just now"
-    return "at an unknown time"
+    then = timestamp_of(started)
+    if then is None:
+        return "at an unknown time"
+    seconds = time.time() - then
+    for unit, length in _SECONDS_IN.items():
+        if seconds >= length:
+            return f"{plural(int(seconds // length), unit)} ago"
+    return "just now"

@@ -3,9 +3,8 @@
 import math
 import time
 from collections.abc import Sequence
-from datetime import datetime
 
-from elyra_shm.runs.attempt import Run
+from elyra_shm.runs.attempt import Run, timestamp_of
 from elyra_shm.runs.history import Facts
 from elyra_shm.runs.rows import Row
 from elyra_shm.runs.state import FAILURES, State
@@ -41,10 +40,8 @@ def has_failed(row: Row) -> bool:
 
 def seconds_since(moment: str) -> float:
     """Return the age of a time as an Attempt has it. One that cannot be read is long ago."""
-    try:
-        return time.time() - datetime.strptime(moment, "%Y-%m-%dT%H:%M:%S%z").timestamp()
-    except ValueError:
-        return math.inf
+    then = timestamp_of(moment)
+    return math.inf if then is None else time.time() - then
 
 
 def _seems_under_way(
